@@ -1,0 +1,115 @@
+package frame
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Properties is a view on a message's properties in wire form: two bytes of flags, then a field
+// for each flag that is set.
+type Properties []byte
+
+// NoProperties is the empty set. Do not modify it.
+var NoProperties = Properties{0, 0}
+
+// Property is a field's flag.
+type Property uint16
+
+// The properties, in wire order.
+const (
+	ContentType Property = 1 << (15 - iota)
+	ContentEncoding
+	Headers
+	DeliveryMode
+	Priority
+	CorrelationID
+	ReplyTo
+	Expiration
+	MessageID
+	Timestamp
+	MessageType
+	UserID
+	AppID
+	ClusterID
+
+	allProperties = ^(ClusterID - 1)
+)
+
+// Persistent is the delivery mode of a message that must survive a restart.
+const Persistent = 2
+
+func (p Properties) flags() Property { return Property(binary.BigEndian.Uint16(p)) & allProperties }
+
+// first returns the flag that comes first on the wire.
+func (flags Property) first() Property { return 1 << 15 >> bits.LeadingZeros16(uint16(flags)) }
+
+func (r *reader) property(which Property) []byte {
+	switch which {
+	case Headers:
+		return r.longView()
+	case DeliveryMode, Priority:
+		return r.take(1)
+	case Timestamp:
+		return r.take(8)
+	}
+	return r.view()
+}
+
+// Has reports whether any of the given properties is present.
+func (p Properties) Has(which Property) bool { return p.flags()&which != 0 }
+
+// Check reports whether the properties, their header table included, are well formed.
+func (p Properties) Check() error {
+	r := reader{rest: p[2:]}
+	for flags := p.flags(); flags != 0; flags &^= flags.first() {
+		field := r.property(flags.first())
+		if flags.first() == Headers {
+			if err := Table(field).Check(); err != nil {
+				return err
+			}
+		}
+	}
+	return r.finish()
+}
+
+// Get returns a field without its length prefix, or nil when it is absent.
+func (p Properties) Get(which Property) []byte {
+	if !p.Has(which) {
+		return nil
+	}
+	r := reader{rest: p[2:]}
+	for flags := p.flags(); flags.first() != which; flags &^= flags.first() {
+		r.property(flags.first())
+	}
+	return r.property(which)
+}
+
+// Headers returns the header table, which is empty when absent.
+func (p Properties) Headers() Table { return p.Get(Headers) }
+
+// IsPersistent reports whether the delivery mode is [Persistent].
+func (p Properties) IsPersistent() bool {
+	mode := p.Get(DeliveryMode)
+	return len(mode) == 1 && mode[0] == Persistent
+}
+
+// With returns a copy in which one field is set. The value has the form that Get returns.
+func (p Properties) With(which Property, value []byte) Properties {
+	flags := p.flags() | which
+	out := binary.BigEndian.AppendUint16(make([]byte, 0, len(p)+len(value)+4), uint16(flags))
+	for ; flags != 0; flags &^= flags.first() {
+		field := value
+		if flags.first() != which {
+			field = p.Get(flags.first())
+		}
+		switch flags.first() {
+		case Headers:
+			out = appendLongString(out, field)
+		case DeliveryMode, Priority, Timestamp:
+			out = append(out, field...)
+		default:
+			out = appendShortString(out, field)
+		}
+	}
+	return out
+}
