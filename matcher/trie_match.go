@@ -1,0 +1,78 @@
+package matcher
+
+// topicScratch is the state of a walk down a trie.
+type topicScratch struct {
+	states   []nodeID // the nodes that the words so far lead to
+	previous []nodeID
+	finished []nodeID // "#" nodes with no children: they match whatever follows
+	looping  bool     // whether states holds a "#" node, which it then does to the end
+	entered  idSet    // the "#" nodes entered while looping
+}
+
+// match walks all paths at once, a word at a time. A node is in the set of states at most once,
+// so no pattern costs more than its length times the key's.
+func (t *trie[T]) match(dst []*T, key []byte, s *topicScratch) []*T {
+	s.states, s.finished, s.looping = s.states[:0], s.finished[:0], false
+	s.entered.reset()
+	t.enter(root, s)
+	for start := 0; len(key) > 0 && start <= len(key) && len(s.states) > 0; {
+		end := start
+		for end < len(key) && key[end] != '.' {
+			end++
+		}
+		t.step(key[start:end], s)
+		start = end + 1
+	}
+	for _, id := range s.states {
+		dst = t.nodes[id].targets.appendTo(dst)
+	}
+	for _, id := range s.finished {
+		dst = t.nodes[id].targets.appendTo(dst)
+	}
+	return dst
+}
+
+// step moves every state over one word of the key.
+func (t *trie[T]) step(text []byte, s *topicScratch) {
+	literal := noWord
+	if known := t.literals.Get(text); known != nil {
+		literal = *known
+	}
+	literalBit := literal.filterBit()
+	s.previous, s.states = s.states, s.previous[:0]
+	for _, id := range s.previous {
+		n := &t.nodes[id]
+		if n.word() == hashWord {
+			s.states = append(s.states, id)
+		}
+		children := n.children.Load()
+		if children&literalBit != 0 {
+			if next, found := t.child(id, literal); found {
+				t.enter(next, s)
+			}
+		}
+		if children&starWord.filterBit() != 0 {
+			next, _ := t.child(id, starWord)
+			t.enter(next, s)
+		}
+	}
+}
+
+// enter adds a node to the states, with the "#" nodes that it reaches over zero words.
+func (t *trie[T]) enter(id nodeID, s *topicScratch) {
+	s.states = append(s.states, id)
+	for t.nodes[id].children.Load()&hashWord.filterBit() != 0 {
+		id, _ = t.child(id, hashWord)
+		// Only a node below another "#" can be reached twice.
+		if s.looping {
+			if _, added := s.entered.add(id); !added {
+				return
+			}
+		}
+		if t.nodes[id].children.Load() == 0 {
+			s.finished = append(s.finished, id)
+			return
+		}
+		s.states, s.looping = append(s.states, id), true
+	}
+}
