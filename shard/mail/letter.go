@@ -1,0 +1,141 @@
+// Package mail is the one protocol between channels, queues and the store. A letter carries a
+// batch, names its subject by id, and travels the same way within a shard as between shards.
+package mail
+
+import (
+	"sync"
+
+	"leveret.example/leveret/shard/ids"
+	"leveret.example/leveret/shard/message"
+)
+
+// QueueID names a queue. It is never reused.
+type QueueID uint64
+
+// Address names a channel: the shard that owns it, and an id that the shard never reuses.
+type Address struct {
+	Shard   int
+	Channel uint64
+}
+
+// Kind says what a letter asks or answers, and which of its fields count.
+type Kind uint8
+
+// From a channel to a queue. Those that are answered come back as the same letter.
+const (
+	Publish Kind = iota + 1 // Runs and Ticket; answered by Confirm
+	Settle                  // IDs are done with; they free as much of Consumer's prefetch
+	Requeue                 // as Settle, but IDs are ready again
+	Credit                  // Consumer's connection has sent Count more bytes
+	Lend                    // Consumer may take Count more of its channel's shared prefetch
+	Recall                  // Consumer gives its loan back by Repay, and from now on heeds Flags
+	Consume                 // starts Consumer with prefetch Count and Flags; answered by Answer
+	Cancel                  // stops Consumer; answered by Answer, after its last Deliver
+	Get                     // Flags; answered by Answer, with Runs if a message was ready
+	Inspect                 // answered by Answer
+	Purge                   // answered by Answer, whose Count is the messages purged
+	Delete                  // Flags; answered by Answer once the catalog has forgotten the queue
+
+	// From the node to a queue.
+
+	Create       // starts the queue with Flags
+	Destroy      // the catalog has forgotten the queue
+	DeleteFailed // the catalog could not forget the queue
+	Spilled      // the store has finished an Append that the queue sent to free memory
+	Fetched      // the store has finished a Fetch
+
+	// From a queue to a channel.
+
+	Confirm   // the queue has taken the Publish with this Ticket, and synced it if it must
+	Deliver   // Runs for Consumer
+	Borrow    // Consumer has messages waiting for shared prefetch
+	Repay     // Consumer gives back Count of its loan
+	Cancelled // Consumer's queue is gone
+	Answer    // Outcome, Count ready messages and Consumers
+
+	// From a queue to the store, which applies them in order and then hands each letter back.
+
+	Append // keep Runs; handed back once written, and synced if any is Persistent
+	Forget // IDs are settled; with the Sync flag, handed back only once that is synced
+	Fetch  // read from IDs[0].First on into Runs, and leave in IDs only what is lost to damage
+	Drop   // the queue is deleted: forget all of it
+)
+
+// ToQueue reports whether a letter of this kind goes to a queue.
+func (k Kind) ToQueue() bool { return k < Confirm }
+
+// Flags qualify a letter.
+type Flags uint8
+
+// The flags.
+const (
+	NoAck      Flags = 1 << iota // deliveries are settled as they leave
+	Exclusive                    // the consumer wants the queue to itself
+	Shared                       // the consumer is bound by its channel's shared prefetch
+	IfUnused                     // delete only without consumers
+	IfEmpty                      // delete only without ready messages
+	Durable                      // the queue survives a restart
+	AutoDelete                   // the queue goes when its last consumer does
+	Sync                         // see Forget
+)
+
+// Outcome is how a request ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	OK           Outcome = iota
+	NoQueue              // the queue has been deleted
+	InUse                // consumers stand in the way
+	NotEmpty             // messages stand in the way
+	CatalogFault         // the catalog could not record the change
+)
+
+// Letter is one message of the protocol. Whoever holds a letter owns it and its runs, and either
+// posts it on or frees it.
+type Letter struct {
+	Kind      Kind
+	Then      Kind // what the letter becomes when the store hands it back; zero to free it
+	Flags     Flags
+	Outcome   Outcome
+	Queue     QueueID
+	Channel   Address // the sender of a request, and the receiver of all that comes back
+	Consumer  uint64  // unique within the channel's shard; zero for none
+	Ticket    uint64
+	Count     uint64
+	Consumers int
+	Runs      []message.Run
+	IDs       []ids.Range
+
+	next *Letter
+}
+
+// keptCapacity is the longest list that a recycled letter keeps room for.
+const keptCapacity = 4096
+
+var letters = sync.Pool{New: func() any { return new(Letter) }}
+
+// New returns a blank letter.
+func New(kind Kind, queue QueueID) *Letter {
+	l := letters.Get().(*Letter)
+	l.Kind, l.Queue = kind, queue
+	return l
+}
+
+// ReleaseRuns gives up the letter's messages.
+func (l *Letter) ReleaseRuns() {
+	for i := range l.Runs {
+		l.Runs[i].Chunk.Release()
+	}
+	clear(l.Runs)
+	l.Runs = l.Runs[:0]
+}
+
+// Free releases the letter's runs and recycles it.
+func (l *Letter) Free() {
+	l.ReleaseRuns()
+	if cap(l.Runs) <= keptCapacity && cap(l.IDs) <= keptCapacity {
+		*l = Letter{Runs: l.Runs, IDs: l.IDs[:0]}
+		letters.Put(l)
+	}
+}

@@ -1,0 +1,78 @@
+package message
+
+const (
+	sharedChunkSize = 256 << 10
+	// LargeBody is the size from which a body gets a chunk of its own, is read into place and is
+	// written by reference.
+	LargeBody = 16 << 10
+	// growthFactor bounds the memory that a publisher holds by declaring a body it never sends.
+	growthFactor = 16
+)
+
+// Writer copies whole messages end to end into chunks. It belongs to one shard.
+type Writer struct {
+	Pool  *Pool
+	chunk *Chunk
+	used  int
+}
+
+// Write copies m and returns it as a run that has no reference of its own: it is valid until
+// the next Write.
+func (w *Writer) Write(m *Message) Run {
+	size := m.HeadSize() + len(m.Body)
+	if w.chunk == nil || w.used+size > len(w.chunk.Bytes) {
+		w.Close()
+		w.chunk = w.Pool.Get(max(size, sharedChunkSize))
+	}
+	record := w.chunk.Bytes[w.used : w.used+size]
+	copy(record[m.PutHead(record, len(m.Body)):], m.Body)
+	w.used += size
+	return Run{Chunk: w.chunk, Start: uint32(w.used - size), End: uint32(w.used), Count: 1}
+}
+
+// Close lets go of the current chunk.
+func (w *Writer) Close() {
+	if w.chunk != nil {
+		w.chunk.Release()
+	}
+	w.chunk, w.used = nil, 0
+}
+
+// Assembly builds one message whose body arrives in pieces. The zero value is not in progress.
+type Assembly struct {
+	chunk        *Chunk
+	filled, size int
+}
+
+// Begin starts the record of m, whose body is still to come, with room for its first piece.
+func (a *Assembly) Begin(pool *Pool, m *Message, bodySize, firstPiece int) {
+	a.size = m.HeadSize() + bodySize
+	a.chunk = pool.Get(min(a.size, growthFactor*(m.HeadSize()+firstPiece)))
+	a.filled = m.PutHead(a.chunk.Bytes, bodySize)
+}
+
+// InProgress reports whether Begin has been called since the last Reset.
+func (a *Assembly) InProgress() bool { return a.chunk != nil }
+
+// Next returns the place of the body's next size bytes. The caller fills it before calling again.
+func (a *Assembly) Next(size int) []byte {
+	end := a.filled + size
+	if small := a.chunk; end > len(small.Bytes) {
+		a.chunk = small.pool.Get(min(a.size, growthFactor*end))
+		copy(a.chunk.Bytes, small.Bytes[:a.filled])
+		small.Release()
+	}
+	a.filled = end
+	return a.chunk.Bytes[end-size : end]
+}
+
+// Run returns the finished message as a run that is valid until Reset.
+func (a *Assembly) Run() Run { return Run{Chunk: a.chunk, End: uint32(a.size), Count: 1} }
+
+// Reset lets go of the message, finished or not.
+func (a *Assembly) Reset() {
+	if a.chunk != nil {
+		a.chunk.Release()
+	}
+	*a = Assembly{}
+}
