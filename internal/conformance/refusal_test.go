@@ -46,6 +46,14 @@ var (
 func theQueue(name string) string    { return "queue '" + name + "' in vhost '/'" }
 func theExchange(name string) string { return "exchange '" + name + "' in vhost '/'" }
 
+// shortened fits the text into a short string.
+func (r refusal) shortened() refusal {
+	if len(r.text) > 255 {
+		r.text = r.text[:252] + "..."
+	}
+	return r
+}
+
 func (r refusal) String() string {
 	scope := "channel"
 	if r.closesConnection {

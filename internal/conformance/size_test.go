@@ -115,7 +115,5 @@ func TestLongReplyTextIsShortened(t *testing.T) {
 	t.Parallel()
 	c, queue := connect(t), longestName()
 	_, _, _ = c.Get(queue, true)
-	want := notFound(basicGet, "no "+theQueue(queue))
-	want.text = want.text[:252] + "..."
-	c.expectRefusal(want)
+	c.expectRefusal(notFound(basicGet, "no "+theQueue(queue)).shortened())
 }

@@ -53,9 +53,11 @@ var (
 	queueDeclare   = methodID{50, 10}
 	queueDeclareOK = methodID{50, 11}
 	queueBind      = methodID{50, 20}
+	queueBindOK    = methodID{50, 21}
 	queuePurge     = methodID{50, 30}
 	queueDelete    = methodID{50, 40}
 	queueUnbind    = methodID{50, 50}
+	queueUnbindOK  = methodID{50, 51}
 
 	basicQos          = methodID{60, 10}
 	basicQosOK        = methodID{60, 11}
