@@ -49,8 +49,8 @@ func TestStalledHandshakeTimesOut(t *testing.T) {
 			r := dialRaw(t)
 			stall(r)
 			r.expectDisconnect()
-			if waited := time.Since(start); waited < 9*time.Second {
-				t.Errorf("dropped after %v, want 10 s", waited)
+			if waited := time.Since(start); waited < handshakeTimeout-time.Second {
+				t.Errorf("dropped after %v, want %v", waited, handshakeTimeout)
 			}
 			bystander.expectWorking()
 		})

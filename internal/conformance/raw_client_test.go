@@ -24,6 +24,8 @@ type tuning struct {
 	heartbeatSeconds uint16
 }
 
+const handshakeTimeout = 10 * time.Second
+
 var defaultTuning = tuning{channelMax: defaultChannelMax, frameMax: defaultFrameMax}
 
 func dialRaw(t *testing.T) *rawClient {
@@ -216,7 +218,11 @@ func (r *rawClient) expectDisconnect() {
 // answers by crashing or by hanging up, where Leveret is free to give a reason.
 func (r *rawClient) expectEnd() {
 	r.t.Helper()
+	start := time.Now()
 	if frame, connected := r.nextOrDisconnect(); connected && frame.method() != connectionClose {
 		r.t.Fatalf("got %v\nwant the connection ended", frame)
+	}
+	if waited := time.Since(start); waited > handshakeTimeout-time.Second {
+		r.t.Fatalf("ended after %v: by a timeout, not by the input", waited)
 	}
 }
