@@ -95,5 +95,5 @@ func describe(v frame.Value, timestampScale int64) string {
 		}
 		return fmt.Sprint(items)
 	}
-	return fmt.Sprint(v.Kind, v.Data)
+	return fmt.Sprintf("%s %x", v.Kind, v.Data)
 }

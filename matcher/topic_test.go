@@ -1,6 +1,7 @@
 package matcher
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,6 +23,21 @@ func TestTopicPatterns(t *testing.T) {
 		m.Bind(&Binding[int]{Key: c.pattern, Target: new(int)})
 		if got := len(m.Match(nil, []byte(c.key), nil, new(Scratch))); got != c.want {
 			t.Errorf("%q matched %q %d times, want %d", c.pattern, c.key, got, c.want)
+		}
+	}
+}
+
+func TestTopicWithMoreWordsThanFilterBits(t *testing.T) {
+	bindings := shape{binding: tenantPattern}.bindings(500)
+	m := NewTopic[int]()
+	for _, b := range bindings {
+		m.Bind(b)
+	}
+	var scratch Scratch
+	for i := range bindings {
+		msg := keyf("app.t%d.eu.%s", i, []string{"created", "created", "other", "deleted"}[i%4])
+		if got := matched(m, msg, &scratch); !slices.Equal(got, []int{i}) {
+			t.Errorf("%s matched %v", msg.key, got)
 		}
 	}
 }

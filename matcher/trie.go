@@ -9,18 +9,19 @@ import (
 type word uint32
 
 const (
-	noWord   word = iota // in no pattern
+	noWord   word = iota // the root's
 	starWord             // "*"
 	hashWord             // "#"
 	firstLiteral
 )
 
 // filterBit is the word's bit in a node's children. Literals share bits; wildcards have their own.
-func (w word) filterBit() uint64 {
-	if w < firstLiteral {
-		return 1 << w
-	}
-	return 1 << (firstLiteral + w%(64-firstLiteral))
+func (w word) filterBit() uint64 { return 1 << (w % 64) }
+
+// nthLiteral skips the ids whose filter bits are the wildcards'.
+func nthLiteral(n word) word {
+	const literalBits = 64 - firstLiteral
+	return n/literalBits*64 + firstLiteral + n%literalBits
 }
 
 // nodeID is a node's index in its trie.
@@ -32,7 +33,7 @@ const root nodeID = 0
 // word hash to, so one step down touches one place in memory. Nodes are never moved or removed.
 type trie[T any] struct {
 	nodes    []node[T]
-	literals Map[word]
+	literals Map[literal]
 	size     int // nodes in use besides the root; the writer's
 }
 
@@ -40,6 +41,19 @@ type node[T any] struct {
 	edge     atomic.Uint64 // parent and word; zero while the slot is free
 	children atomic.Uint64 // the filter bits of the words that lead on from here
 	targets  targetList[T]
+}
+
+// literal is an interned word. Its filter spares searches below nodes with so many children that
+// their own filters are full.
+type literal struct {
+	word    word
+	parents atomic.Uint32 // the bits of the nodes that it follows
+}
+
+func parentBit(id nodeID) uint32 { return 1 << (id % 32) }
+
+func (l *literal) mayFollow(parent nodeID, children uint64) bool {
+	return children&l.word.filterBit() != 0 && l.parents.Load()&parentBit(parent) != 0
 }
 
 func edgeOf(parent nodeID, w word) uint64 { return uint64(parent)<<32 | uint64(w) }
@@ -69,7 +83,7 @@ func (t *trie[T]) add(b *Binding[T]) {
 	at := root
 	if b.Key != "" {
 		for text := range strings.SplitSeq(b.Key, ".") {
-			at = t.addChild(at, t.intern(text))
+			at = t.addChild(at, t.intern(text, at))
 		}
 	}
 	t.nodes[at].targets.add(b)
@@ -86,17 +100,19 @@ func (t *trie[T]) addChild(parent nodeID, w word) nodeID {
 	return id
 }
 
-func (t *trie[T]) intern(text string) word {
+// intern returns the id of a word, and notes that it follows parent.
+func (t *trie[T]) intern(text string, parent nodeID) word {
 	switch text {
 	case "*":
 		return starWord
 	case "#":
 		return hashWord
 	}
-	if known := t.literals.Get([]byte(text)); known != nil {
-		return *known
+	l := t.literals.Get([]byte(text))
+	if l == nil {
+		l = &literal{word: nthLiteral(word(t.literals.Len()))}
+		t.literals.Set(text, l)
 	}
-	w := firstLiteral + word(t.literals.Len())
-	t.literals.Set(text, &w)
-	return w
+	l.parents.Or(parentBit(parent))
+	return l.word
 }

@@ -1,5 +1,7 @@
 package matcher
 
+import "bytes"
+
 // topicScratch is the state of a walk down a trie.
 type topicScratch struct {
 	states   []nodeID // the nodes that the words so far lead to
@@ -16,12 +18,12 @@ func (t *trie[T]) match(dst []*T, key []byte, s *topicScratch) []*T {
 	s.entered.reset()
 	t.enter(root, s)
 	for start := 0; len(key) > 0 && start <= len(key) && len(s.states) > 0; {
-		end := start
-		for end < len(key) && key[end] != '.' {
-			end++
+		text := key[start:]
+		if dot := bytes.IndexByte(text, '.'); dot >= 0 {
+			text = text[:dot]
 		}
-		t.step(key[start:end], s)
-		start = end + 1
+		t.step(text, s)
+		start += len(text) + 1
 	}
 	for _, id := range s.states {
 		dst = t.nodes[id].targets.appendTo(dst)
@@ -34,11 +36,8 @@ func (t *trie[T]) match(dst []*T, key []byte, s *topicScratch) []*T {
 
 // step moves every state over one word of the key.
 func (t *trie[T]) step(text []byte, s *topicScratch) {
-	literal := noWord
-	if known := t.literals.Get(text); known != nil {
-		literal = *known
-	}
-	literalBit := literal.filterBit()
+	var known *literal
+	lookedUp := false // a word that only wildcards take, often an id, is never hashed
 	s.previous, s.states = s.states, s.previous[:0]
 	for _, id := range s.previous {
 		n := &t.nodes[id]
@@ -46,8 +45,11 @@ func (t *trie[T]) step(text []byte, s *topicScratch) {
 			s.states = append(s.states, id)
 		}
 		children := n.children.Load()
-		if children&literalBit != 0 {
-			if next, found := t.child(id, literal); found {
+		if !lookedUp && children>>firstLiteral != 0 {
+			known, lookedUp = t.literals.Get(text), true
+		}
+		if known != nil && known.mayFollow(id, children) {
+			if next, found := t.child(id, known.word); found {
 				t.enter(next, s)
 			}
 		}
