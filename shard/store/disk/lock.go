@@ -1,0 +1,49 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrLocked means that another broker holds the folder.
+var ErrLocked = errors.New("another broker is using it")
+
+// Lock makes the folder if need be and holds it until the result is closed or the process ends.
+func Lock(folder string) (io.Closer, error) {
+	if err := makeFolder(filepath.Clean(folder)); err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", folder, err)
+	}
+	f, err := os.OpenFile(filepath.Join(folder, "lock"), os.O_RDWR|os.O_CREATE, privateFile)
+	if err != nil {
+		return nil, fmt.Errorf("data folder %s: %w", folder, err)
+	}
+	if err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		f.Close()
+		if errors.Is(err, unix.EWOULDBLOCK) {
+			err = ErrLocked
+		}
+		return nil, fmt.Errorf("cannot lock data folder %s: %w", folder, err)
+	}
+	return f, nil
+}
+
+// makeFolder syncs the parent of each folder that it makes, or a power cut could take them all.
+func makeFolder(folder string) error {
+	parent := filepath.Dir(folder)
+	if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) || parent == folder {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(folder, privateFolder); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return Real{}.SyncFolder(parent)
+}
