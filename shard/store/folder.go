@@ -104,11 +104,12 @@ func (r *reader) readBlock(block []byte, offset int64) error {
 		other = disk.BlockSize
 	}
 	for range readAttempts {
-		if err := r.readOnce(block, offset); !errors.Is(err, syscall.EIO) {
+		err := r.readOnce(block, offset)
+		if !errors.Is(err, syscall.EIO) {
 			return err
 		}
-		if _, err := r.ReadAt(probe[:], other); err != nil {
-			return fmt.Errorf("%s is unreadable: %w", r.name, errors.Join(syscall.EIO, err))
+		if n, _ := r.ReadAt(probe[:], other); n == 0 {
+			return err
 		}
 	}
 	clear(block)

@@ -14,8 +14,6 @@ import (
 const (
 	catalogSeries = "catalog"
 	journalBuffer = 32 << 10
-	// journalRoom is the room that a journal's files have beyond twice what they hold.
-	journalRoom = 256 << 10
 )
 
 // Journal is a small synchronous log of opaque entries, for one goroutine at a time. It moves
@@ -30,14 +28,18 @@ type Journal struct {
 	stale      []record.Name // files of the series that are not the current one
 	file       disk.File
 	writer     *record.Writer // nil when the next entry must go to a new file
-	room       int64
+	size, room int64          // of the current file, and what it should have beyond twice its contents
 	buffer     []byte
 }
 
 // OpenJournal opens the catalog's journal, and returns every intact entry, also those that follow
 // damage. Damage is reported at each start until the next Rewrite.
 func OpenJournal(d Disk, dir string, logger *slog.Logger) (j *Journal, entries [][]byte, damaged bool, err error) {
-	j, entries, damaged, err = openJournal(newFolder(d, dir, logger), catalogSeries)
+	return openCatalog(newFolder(d, dir, logger), defaultLimits.journalRoom)
+}
+
+func openCatalog(f *folder, room int64) (j *Journal, entries [][]byte, damaged bool, err error) {
+	j, entries, damaged, err = openJournal(f, catalogSeries, room)
 	if err != nil {
 		return nil, nil, false, err
 	}
@@ -48,8 +50,8 @@ func OpenJournal(d Disk, dir string, logger *slog.Logger) (j *Journal, entries [
 	return j, entries, damaged, nil
 }
 
-func openJournal(f *folder, series string) (j *Journal, entries [][]byte, damaged bool, err error) {
-	j = &Journal{folder: f, series: series, buffer: disk.NewBuffer(journalBuffer)}
+func openJournal(f *folder, series string, room int64) (j *Journal, entries [][]byte, damaged bool, err error) {
+	j = &Journal{folder: f, series: series, room: room, buffer: disk.NewBuffer(journalBuffer)}
 	names, err := f.list(series)
 	if err == nil && len(names) > 0 {
 		j.stale, j.current = names[:len(names)-1], names[len(names)-1]
@@ -114,7 +116,7 @@ func (j *Journal) read() (entries [][]byte, damaged bool, err error) {
 // Append adds an entry, and returns nil once it is synced. After an error the entry may still be
 // there at the next start, unless a later Append or Rewrite succeeds.
 func (j *Journal) Append(entry []byte) error {
-	if j.writer != nil && int64(j.writer.Position().Offset)+int64(len(entry))+2*disk.BlockSize <= j.room {
+	if j.writer != nil && int64(j.writer.Position().Offset)+int64(len(entry))+2*disk.BlockSize <= j.size {
 		j.writer.Put(record.Header{Kind: record.Entry}, nil, entry)
 		if j.writer.Sync() == nil {
 			j.noteSynced()
@@ -170,7 +172,7 @@ func (j *Journal) replace(entries [][]byte, damaged bool) error {
 	j.current, j.keep = name, false
 	j.retireStale()
 	if spare, err := f.disk.Create(f.path(j.spare())); err == nil {
-		makeRoom(spare, int64(j.writer.Synced.Offset))
+		j.makeRoom(spare, int64(j.writer.Synced.Offset))
 		spare.Close()
 	}
 	j.noteSynced()
@@ -193,7 +195,7 @@ func (j *Journal) fillSpare(name record.Name, entries [][]byte, damaged bool) (e
 	j.writer.Synced = j.writer.Position() // true by the time the file has its name
 	j.writer.Put(record.Header{Kind: record.Mark}, nil, nil)
 	if j.writer.Flush() == nil {
-		j.room = makeRoom(j.file, int64(j.writer.Position().Offset))
+		j.size = j.makeRoom(j.file, int64(j.writer.Position().Offset))
 	}
 	if err = j.writer.Sync(); err != nil && !errors.Is(err, syscall.ENOSPC) {
 		j.folder.remove(j.spare())
@@ -214,8 +216,8 @@ func (j *Journal) retireStale() {
 
 // makeRoom sizes a file for the given contents, as far as the disk allows, and returns its size.
 // Written blocks, unlike reserved ones, need no change to the file system's own records later.
-func makeRoom(file disk.File, contents int64) int64 {
-	wanted := disk.RoundUp(2*contents + journalRoom)
+func (j *Journal) makeRoom(file disk.File, contents int64) int64 {
+	wanted := disk.RoundUp(2*contents + j.room)
 	size, err := file.Size()
 	if err != nil {
 		return 0
@@ -223,18 +225,16 @@ func makeRoom(file disk.File, contents int64) int64 {
 	if size > 2*wanted && file.Truncate(wanted) == nil {
 		return wanted
 	}
-	var filler []byte
-	for size = disk.RoundDown(size); size < wanted; size += int64(len(filler)) {
-		if filler == nil {
-			filler = make([]byte, journalBuffer)
-			record.AppendFileHeader(filler[:0], record.Version)
-		}
-		if _, err := file.WriteAt(filler, size); err != nil {
-			break
-		}
+	for size = disk.RoundDown(size); size < wanted && err == nil; {
+		var written int
+		written, err = file.WriteAt(filler[:min(wanted-size, journalBuffer)], size)
+		size += int64(written)
 	}
 	return size
 }
+
+// filler starts with a header, so that even a spare says what it is.
+var filler = record.AppendFileHeader(make([]byte, 0, journalBuffer), record.Version)[:journalBuffer]
 
 func (j *Journal) closeFile() {
 	if j.file != nil {

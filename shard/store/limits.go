@@ -11,6 +11,8 @@ type limits struct {
 	replaySize  int64 // of log between checkpoints, and so read after a crash
 	waste       int64 // of settled messages that may lie among live ones while the store is busy
 	idleWaste   int64 // of the same in one file, once the store is idle
+	bypassSize  int   // from which a transfer may go around the page cache
+	journalRoom int64 // in a journal's files, beyond twice what they hold
 	spans       int   // the number of extents beyond those that full blocks need
 	tombstones  int   // the number of settled ranges that may wait for a sync
 	spareFiles  int
@@ -27,6 +29,8 @@ var defaultLimits = limits{
 	replaySize:  64 << 20,
 	waste:       64 << 20,
 	idleWaste:   1 << 20,
+	bypassSize:  64 << 10,
+	journalRoom: 256 << 10,
 	spans:       48 << 10,
 	tombstones:  8 << 10,
 	spareFiles:  4,

@@ -102,7 +102,7 @@ func (c *core) load(q *queue, lane int, s span, want ids.Range) error {
 func (c *core) readExtent(r *reader, e extent) (chunk *message.Chunk, start int, err error) {
 	from, to := int64(e.offset), int64(e.offset)+int64(e.size)
 	slack := 0
-	bypass := e.size >= bypassSize && c.index.segments[e.generation].bypassed
+	bypass := int(e.size) >= c.limits.bypassSize && c.index.segments[e.generation].bypassed
 	if bypass {
 		from, to, slack = disk.RoundDown(from), disk.RoundUp(to), disk.BlockSize
 	}

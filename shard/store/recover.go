@@ -69,7 +69,7 @@ func (r *recovery) run() ([]Recovered, error) {
 func (r *recovery) readCheckpoint(expected bool) (snapshot, error) {
 	var copies [][]byte
 	var err error
-	if r.checkpoints, copies, _, err = openJournal(r.files.folder, checkpointSeries); err != nil {
+	if r.checkpoints, copies, _, err = openJournal(r.files.folder, checkpointSeries, r.limits.journalRoom); err != nil {
 		return snapshot{}, err
 	}
 	for _, encoded := range copies {

@@ -8,11 +8,7 @@ import (
 	"leveret.example/leveret/shard/store/record"
 )
 
-const (
-	logSeries = "log"
-	// bypassSize is the size from which a transfer may go around the page cache.
-	bypassSize = 64 << 10
-)
+const logSeries = "log"
 
 // segment is one file of the log.
 type segment struct {

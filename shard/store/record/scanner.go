@@ -87,10 +87,22 @@ func (s *Scanner) nextFrame() (frame, int64, bool) {
 		case len(window) >= HeaderSize:
 			offset += int64(len(window) - len(stamp) + 1)
 		default:
-			s.Expect(brokenTo)
+			s.Expect(max(brokenTo, s.brokenStampTo(stamp)))
 			return frame{}, 0, false
 		}
 	}
+}
+
+// brokenStampTo looks for half a stamp where the next record would be, so that damage to the
+// stamp of the very last record is noticed too. It returns the end of that hole, or zero.
+func (s *Scanner) brokenStampTo(stamp [8]byte) int64 {
+	for _, offset := range [...]int64{s.End, disk.RoundUp(s.End)} {
+		start := s.Source.From(offset, HeaderSize)
+		if len(start) >= HeaderSize && (bytes.Equal(start[:4], stamp[:4]) || bytes.Equal(start[4:8], stamp[4:])) {
+			return disk.RoundUp(offset + HeaderSize)
+		}
+	}
+	return 0
 }
 
 // Expect, after the last record, notes a hole if the records were known to reach further.
