@@ -133,6 +133,8 @@ type Config struct {
 	Drain Duration `toml:"drain"`
 	// Interval is how often progress is sampled.
 	Interval Duration `toml:"interval"`
+	// IntervalHistograms keeps each sample's whole histograms, which [Result.WriteIntervalLog] needs.
+	IntervalHistograms bool `toml:"interval-histograms"`
 
 	Hooks Hooks `toml:"-"`
 }

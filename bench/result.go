@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -120,16 +119,10 @@ type CPU struct {
 
 // Fault returns an error that lists what the broker did wrong, or nil.
 func (r *Result) Fault() error {
-	var faults []string
-	for _, fault := range r.faults() {
-		if fault.count > 0 {
-			faults = append(faults, fmt.Sprintf("%d %s", fault.count, fault.name))
-		}
+	if faults := listCounts(r.faults(), false); faults != "" {
+		return fmt.Errorf("messages were mishandled: %s", faults)
 	}
-	if faults == nil {
-		return nil
-	}
-	return fmt.Errorf("messages were mishandled: %s", strings.Join(faults, ", "))
+	return nil
 }
 
 type namedCount struct {
@@ -138,8 +131,11 @@ type namedCount struct {
 }
 
 func (r *Result) faults() []namedCount {
+	return append([]namedCount{{"lost", r.Lost}}, r.mishandled()...)
+}
+
+func (c *Counts) mishandled() []namedCount {
 	return []namedCount{
-		{"lost", r.Lost}, {"duplicated", r.Duplicated}, {"reordered", r.Reordered},
-		{"corrupted", r.Corrupted}, {"misrouted", r.Misrouted},
+		{"duplicated", c.Duplicated}, {"reordered", c.Reordered}, {"corrupted", c.Corrupted}, {"misrouted", c.Misrouted},
 	}
 }

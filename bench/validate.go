@@ -31,7 +31,17 @@ const (
 	minInterval = Duration(10 * time.Millisecond)
 )
 
-// Validate returns an error that names the first bad field, by its key in a scenario file.
+// FieldError says what is wrong with one field of a [Config].
+type FieldError struct {
+	// Field is its key in a scenario file.
+	Field string
+	Err   error
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Err.Error() }
+func (e *FieldError) Unwrap() error { return e.Err }
+
+// Validate returns a [FieldError] for the first bad field.
 func (c *Config) Validate() error {
 	return cmp.Or(c.validateRanges(), c.validateText(), c.validateCombinations())
 }
@@ -40,7 +50,7 @@ func within[N int | int64 | float64 | Duration](field string, value, low, high N
 	if value >= low && value <= high {
 		return nil
 	}
-	return fmt.Errorf("%s: %v is not between %v and %v", field, value, low, high)
+	return inField(field, fmt.Errorf("%v is not between %v and %v", value, low, high))
 }
 
 func zeroOrWithin[N int | float64](field string, value, low, high N) error {
@@ -54,14 +64,14 @@ func oneOf[S ~string](field string, value S, allowed ...S) error {
 	if slices.Contains(allowed, value) {
 		return nil
 	}
-	return fmt.Errorf("%s: %q is not one of %q", field, value, allowed)
+	return inField(field, fmt.Errorf("%q is not one of %q", value, allowed))
 }
 
 func inField(field string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", field, err)
+	return &FieldError{Field: field, Err: err}
 }
 
 func (c *Config) validateRanges() error {
@@ -71,11 +81,11 @@ func (c *Config) validateRanges() error {
 		within("timeout", c.Timeout, minInterval, maxDuration),
 		within("producers", c.Producers, 0, maxClients),
 		within("consumers", c.Consumers, 0, maxClients),
-		within("number of queues", len(c.Queues), 0, MaxQueues),
+		inField("queues", within("count", len(c.Queues), 0, MaxQueues)),
 		within("queue-count", c.QueueCount, 0, MaxQueues),
 		within("bindings", c.Bindings, 1, maxRoutes),
 		within("keys", c.Keys, 1, maxRoutes),
-		within("number of sizes", len(c.Size), 1, maxSizes),
+		inField("size", within("count", len(c.Size), 1, maxSizes)),
 		zeroOrWithin("rate", c.Rate, minRate, maxRate),
 		within("confirm", c.Confirm, 0, maxWindow),
 		within("in-flight", c.InFlight, 0, maxWindow),
@@ -96,7 +106,7 @@ func (c *Config) validateRanges() error {
 		within("interval", c.Interval, minInterval, maxDuration),
 	}
 	for _, size := range c.Size {
-		errs = append(errs, within("size", size.Bytes, 0, maxSize), within("size weight", size.Weight, 1, maxWeight))
+		errs = append(errs, within("size", size.Bytes, 0, maxSize), inField("size", within("weight", size.Weight, 1, maxWeight)))
 	}
 	return cmp.Or(errs...)
 }
@@ -113,17 +123,17 @@ func (c *Config) validateText() error {
 		inField("properties", propertiesErr),
 		oneOf("workload", c.Workload, Queue, Lanes, Fanout, Topic, Headers, RPC),
 		oneOf("exchange-type", c.ExchangeType, "direct", "fanout", "topic", "headers"),
-		oneOf("churn", c.Churn, "", ChurnConnections, ChurnChannels, ChurnQueues, ChurnBindings),
-		within("length of exchange", len(c.Exchange), 0, frame.MaxShortString),
-		within("length of routing-key", len(c.RoutingKey), 0, frame.MaxShortString),
+		oneOf("churn", cmp.Or(c.Churn, ChurnQueues), ChurnConnections, ChurnChannels, ChurnQueues, ChurnBindings),
+		inField("exchange", within("length", len(c.Exchange), 0, frame.MaxShortString)),
+		inField("routing-key", within("length", len(c.RoutingKey), 0, frame.MaxShortString)),
 	}
 	named := map[string]bool{}
 	for _, name := range c.Queues {
 		if named[name] {
-			return fmt.Errorf("queues: %q is named twice", name)
+			return inField("queues", fmt.Errorf("%q is named twice", name))
 		}
 		named[name] = true
-		errs = append(errs, within("length of a name in queues", len(name), 1, frame.MaxShortString))
+		errs = append(errs, inField("queues", within("length of a name", len(name), 1, frame.MaxShortString)))
 	}
 	return cmp.Or(errs...)
 }
@@ -146,23 +156,23 @@ func (c *Config) validateCombinations() error {
 	bothEnds := c.Producers > 0 && c.Consumers > 0
 	starves := func(prefetch int) bool { return !c.AutoAck && prefetch > 0 && c.AckEvery > prefetch }
 	for _, rule := range []struct {
-		broken  bool
-		message string
+		broken         bool
+		field, message string
 	}{
-		{c.Producers+c.Consumers == 0 && c.Churn == "", "producers: a run needs producers, consumers or churn"},
-		{len(c.Queues) > 0 && c.QueueCount > 0, "queue-count: give either a count or names"},
-		{starves(c.Prefetch) || starves(c.GlobalPrefetch), "ack-every: more than the prefetch, so no ack would ever be sent"},
-		{c.Backlog && (c.Messages == 0 || !bothEnds), "backlog: needs producers, consumers and a count of messages"},
-		{c.Backlog && (c.Warmup > 0 || c.InFlight > 0 || c.Workload == RPC), "backlog: does not go with warmup, in-flight or rpc"},
-		{c.InFlight > 0 && !bothEnds, "in-flight: needs producers and consumers"},
-		{c.Workload == RPC && !bothEnds, "workload: rpc needs producers and consumers"},
-		{c.Workload == RPC && max(len(c.Queues), c.QueueCount) > 1, "queues: rpc uses one queue"},
-		{c.Workload == RPC && c.ConsumerMessages > 0, "consumer-messages: rpc ends by messages or duration"},
-		{c.DirectReplyTo && c.Workload != RPC, "direct-reply-to: needs the rpc workload"},
-		{c.Exchange == DefaultExchange && c.Workload.ownsExchangeType(), "exchange: this workload cannot use the default exchange"},
+		{c.Producers+c.Consumers == 0 && c.Churn == "", "producers", "a run needs producers, consumers or churn"},
+		{len(c.Queues) > 0 && c.QueueCount > 0, "queue-count", "give either a count or names"},
+		{starves(c.Prefetch) || starves(c.GlobalPrefetch), "ack-every", "more than the prefetch, so no ack would ever be sent"},
+		{c.Backlog && (c.Messages == 0 || !bothEnds), "backlog", "needs producers, consumers and a count of messages"},
+		{c.Backlog && (c.Warmup > 0 || c.InFlight > 0 || c.Workload == RPC), "backlog", "does not go with warmup, in-flight or rpc"},
+		{c.InFlight > 0 && !bothEnds, "in-flight", "needs producers and consumers"},
+		{c.Workload == RPC && !bothEnds, "workload", "rpc needs producers and consumers"},
+		{c.Workload == RPC && max(len(c.Queues), c.QueueCount) > 1, "queues", "rpc uses one queue"},
+		{c.Workload == RPC && c.ConsumerMessages > 0, "consumer-messages", "rpc ends by messages or duration"},
+		{c.DirectReplyTo && c.Workload != RPC, "direct-reply-to", "needs the rpc workload"},
+		{c.Exchange == DefaultExchange && c.Workload.ownsExchangeType(), "exchange", "this workload cannot use the default exchange"},
 	} {
 		if rule.broken {
-			return errors.New(rule.message)
+			return inField(rule.field, errors.New(rule.message))
 		}
 	}
 	return nil

@@ -15,7 +15,7 @@ type Reply interface {
 // Call sends a request and waits for the method that answers it, which it decodes into reply
 // unless that is nil. Other frames are discarded, so it is not for a connection that consumes.
 func (c *Conn) Call(channel uint16, request frame.Method, answer frame.MethodID, reply Reply) error {
-	return c.within(func() error { return c.exchange(channel, request, answer, reply) })
+	return c.Within(func() error { return c.exchange(channel, request, answer, reply) })
 }
 
 // OpenChannel opens a channel, or opens it again after the broker has closed it.
@@ -34,8 +34,8 @@ func (c *Conn) Close() error {
 	return c.Call(0, frame.ConnectionClose{Code: frame.ReplySuccess}, frame.IDConnectionCloseOK, nil)
 }
 
-// within ends the connection if work takes longer than the timeout.
-func (c *Conn) within(work func() error) error {
+// Within ends the connection if work takes longer than the timeout.
+func (c *Conn) Within(work func() error) error {
 	defer time.AfterFunc(c.options.Timeout, func() {
 		_ = c.fail(fmt.Errorf("no answer from the broker in %v", c.options.Timeout))
 	}).Stop()

@@ -73,10 +73,14 @@ func (c *Conn) fail(cause error) error {
 // frames that Next has returned.
 func (c *Conn) Fill() error {
 	unread := c.input[c.start:c.end]
-	if c.end == len(c.input) && (len(c.input) < maxInputBytes || c.start == 0) {
+	grow := c.end == len(c.input) && (len(c.input) < maxInputBytes || c.start == 0)
+	if grow {
 		c.input = make([]byte, 2*len(c.input))
 	}
-	c.start, c.end = 0, copy(c.input, unread)
+	// Moving much of a large frame to the front would cost more than the room is worth.
+	if len(unread) < minInputBytes || c.end > len(c.input)*3/4 || grow {
+		c.start, c.end = 0, copy(c.input, unread)
+	}
 
 	if c.heartbeat > 0 {
 		_ = c.stream.SetReadDeadline(time.Now().Add(2 * c.heartbeat)) // if it fails, so does the read
@@ -93,6 +97,9 @@ func (c *Conn) Fill() error {
 	}
 	return c.fail(err)
 }
+
+// Behind reports whether the last Fill found more than it could take.
+func (c *Conn) Behind() bool { return c.end == len(c.input) && c.end-c.start >= maxInputBytes/2 }
 
 // Next returns the next buffered frame, or one of type zero when it is time to Fill. It deals
 // with heartbeats and blocking itself. When the broker closes a channel or the connection, Next

@@ -59,7 +59,7 @@ func Dial(ctx context.Context, uri URI, options Options) (*Conn, error) {
 		c.stream = tls.Client(socket, config)
 	}
 	defer context.AfterFunc(ctx, c.Abort)()
-	if err := c.within(func() error { return c.handshake(uri) }); err != nil {
+	if err := c.Within(func() error { return c.handshake(uri) }); err != nil {
 		c.Abort()
 		return nil, fmt.Errorf("cannot log in to %s: %w", uri, cmp.Or(ctx.Err(), err))
 	}

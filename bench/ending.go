@@ -1,0 +1,110 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+)
+
+// quietPeriod without a delivery makes a run ask the broker whether any more are to come.
+const quietPeriod micros = 500_000
+
+// arrivalWatch notices when a count has stopped growing.
+type arrivalWatch struct {
+	count     uint64
+	changedAt micros
+	askedAt   micros
+}
+
+// quietFor returns how long the count has stood still.
+func (w *arrivalWatch) quietFor(count uint64) micros {
+	if count != w.count || w.changedAt == 0 {
+		w.count, w.changedAt = count, now()
+	}
+	return now() - w.changedAt
+}
+
+// workDone reports whether a run with counts of messages has reached them.
+func (r *run) workDone() bool {
+	return r.sated() || r.config.Producers > 0 && r.published() && r.arrived()
+}
+
+func (r *run) sated() bool {
+	return r.config.ConsumerMessages > 0 && len(r.consumers) > 0 && allSated(r.consumers)
+}
+
+func allSated(consumers []*consumer) bool {
+	return !slices.ContainsFunc(consumers, func(c *consumer) bool { return !c.sated.Load() })
+}
+
+func (r *run) published() bool {
+	return !slices.ContainsFunc(r.sending, func(c *client) bool { return !c.producer.finished.Load() })
+}
+
+// arrived reports whether every queue has delivered all that it will. It is for after the last
+// publish.
+func (r *run) arrived() bool {
+	var total uint64
+	var waiting []*queue
+	for _, q := range r.topology.checked() {
+		count, complete := q.progress()
+		total += count
+		if !complete && !q.emptied && !allSated(q.readers) {
+			waiting = append(waiting, q)
+		}
+	}
+	if len(waiting) == 0 {
+		return true
+	}
+	watch, quiet := &r.arrivals, r.arrivals.quietFor(total)
+	if !r.draining.happened() {
+		quiet -= r.config.consumerPause()
+	}
+	if quiet < quietPeriod || now()-watch.askedAt < quietPeriod {
+		return false
+	}
+	watch.askedAt = now()
+	if quiet > r.config.Timeout.micros()+quietPeriod {
+		r.fail(fmt.Errorf("queue %q: no delivery in %v", waiting[0].name, r.config.Timeout))
+	}
+	for _, q := range waiting {
+		r.askIfEmptied(q)
+	}
+	return false
+}
+
+func (r *run) askIfEmptied(q *queue) {
+	asked := q
+	if r.config.Workload == RPC {
+		asked = r.topology.queues[0] // the replies are still to come while requests wait
+	}
+	depth, err := r.topology.inspect(asked)
+	q.emptied = err == nil && (depth == 0 || asked.contested)
+}
+
+// backlogFilled reports whether the queues hold all that was published, or have stopped growing.
+func (r *run) backlogFilled() bool {
+	if !r.published() {
+		return false
+	}
+	var held int64
+	short := false
+	for _, q := range r.topology.queues {
+		depth, err := r.topology.inspect(q)
+		_, expected := q.outstanding()
+		held, short = held+depth, short || err != nil || depth < expected+int64(q.backlog)
+	}
+	return !short || r.arrivals.quietFor(uint64(held)) > quietPeriod
+}
+
+// noticeStrangers looks for other consumers of the named queues, whose share is not lost, and
+// whose queues must stay.
+func (r *run) noticeStrangers() {
+	for _, q := range r.topology.queues {
+		if q.fresh || r.failure.Err() != nil {
+			return
+		}
+		if _, err := r.topology.inspect(q); err != nil {
+			return
+		}
+	}
+}
