@@ -46,7 +46,6 @@ func (f *folder) copyAside(r *reader, hole record.Hole, path string) error {
 		return err
 	}
 	defer file.Close()
-	r.BypassCache(false)
 	buffer := make([]byte, min(hole.To-hole.From, scanWindow))
 	for at := hole.From; at < hole.To && err == nil; at += scanWindow {
 		piece := buffer[:min(hole.To-at, scanWindow)]

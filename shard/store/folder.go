@@ -85,7 +85,6 @@ func (r *reader) read(dst []byte, offset int64) error {
 	if !errors.Is(err, syscall.EIO) {
 		return err
 	}
-	r.BypassCache(false)
 	for len(dst) > 0 {
 		block := dst[:min(int64(len(dst)), disk.RoundUp(offset+1)-offset)]
 		if err := r.readBlock(block, offset); err != nil {

@@ -51,7 +51,7 @@ func openCatalog(f *folder, room int64) (j *Journal, entries [][]byte, damaged b
 }
 
 func openJournal(f *folder, series string, room int64) (j *Journal, entries [][]byte, damaged bool, err error) {
-	j = &Journal{folder: f, series: series, room: room, buffer: disk.NewBuffer(journalBuffer)}
+	j = &Journal{folder: f, series: series, room: room, buffer: make([]byte, journalBuffer)}
 	names, err := f.list(series)
 	if err == nil && len(names) > 0 {
 		j.stale, j.current = names[:len(names)-1], names[len(names)-1]

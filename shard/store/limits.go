@@ -11,7 +11,6 @@ type limits struct {
 	replaySize  int64 // of log between checkpoints, and so read after a crash
 	waste       int64 // of settled messages that may lie among live ones while the store is busy
 	idleWaste   int64 // of the same in one file, once the store is idle
-	bypassSize  int   // from which a transfer may go around the page cache
 	journalRoom int64 // in a journal's files, beyond twice what they hold
 	spans       int   // the number of extents beyond those that full blocks need
 	tombstones  int   // the number of settled ranges that may wait for a sync
@@ -22,14 +21,13 @@ type limits struct {
 var defaultLimits = limits{
 	blockSize:   64 << 10,
 	extentSize:  512 << 10,
-	writeBuffer: 1280 << 10,
+	writeBuffer: 256 << 10,
 	commitSize:  4 << 20,
 	fileSize:    16 << 20,
 	stepSize:    2 << 20,
 	replaySize:  64 << 20,
 	waste:       64 << 20,
 	idleWaste:   1 << 20,
-	bypassSize:  64 << 10,
 	journalRoom: 256 << 10,
 	spans:       48 << 10,
 	tombstones:  8 << 10,

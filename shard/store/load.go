@@ -11,7 +11,6 @@ import (
 
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/message"
-	"leveret.example/leveret/shard/store/disk"
 	"leveret.example/leveret/shard/store/record"
 )
 
@@ -64,19 +63,22 @@ func (c *core) load(q *queue, lane int, s span, want ids.Range) error {
 	} else if err != nil {
 		return err
 	}
-	chunk, start, err := c.readExtent(r, s.Value)
-	if err != nil {
+	offset, size := int64(s.Value.offset), int(s.Value.size)
+	chunk := c.Pool.Get(size)
+	defer chunk.Release()
+	if err := r.read(chunk.Bytes[:size], offset); err != nil {
 		return err
 	}
-	defer chunk.Release()
+	ld.pinned += len(chunk.Bytes)
+	ld.cost += max(size, int(s.Value.raw)) + seekCost
 
-	offset, end := int64(s.Value.offset), int64(s.Value.offset)+int64(s.Value.size)
-	ld.memory = record.Memory{Offset: offset, Bytes: chunk.Bytes[start:][:s.Value.size]}
+	end := offset + int64(size)
+	ld.memory = record.Memory{Offset: offset, Bytes: chunk.Bytes[:size]}
 	scanner := record.Scanner{Source: &ld.memory, Name: segment.name, End: offset}
 	for found, ok := scanner.Next(); ok; found, ok = scanner.Next() {
 		if found.Kind == record.Messages && found.Queue == uint64(q.id) &&
 			(found.Flags&record.Transient != 0) == (lane == transient) && ld.block.decode(&found) {
-			bodyEnd := uint32(int64(start) + scanner.End - offset)
+			bodyEnd := uint32(scanner.End - offset)
 			body := message.Run{Chunk: chunk, Start: bodyEnd - uint32(len(ld.block.body)), End: bodyEnd}
 			body.Persistent = lane == persistent
 			c.takeBlock(body, found.Flags, want)
@@ -96,28 +98,6 @@ func (c *core) load(q *queue, lane int, s span, want ids.Range) error {
 		c.loseMissing(q, lane)
 	}
 	return nil
-}
-
-// readExtent returns a chunk, and where in it the extent starts.
-func (c *core) readExtent(r *reader, e extent) (chunk *message.Chunk, start int, err error) {
-	from, to := int64(e.offset), int64(e.offset)+int64(e.size)
-	slack := 0
-	bypass := int(e.size) >= c.limits.bypassSize && c.index.segments[e.generation].bypassed
-	if bypass {
-		from, to, slack = disk.RoundDown(from), disk.RoundUp(to), disk.BlockSize
-	}
-	chunk = c.Pool.Get(int(to-from) + slack)
-	if bypass {
-		start = disk.Misalignment(chunk.Bytes)
-	}
-	r.BypassCache(bypass)
-	if err := r.read(chunk.Bytes[start:][:to-from], from); err != nil {
-		chunk.Release()
-		return nil, 0, err
-	}
-	c.loader.pinned += len(chunk.Bytes)
-	c.loader.cost += int(max(e.size, e.raw)) + seekCost
-	return chunk, start + int(int64(e.offset)-from), nil
 }
 
 // takeBlock adds what is wanted of the loader's block, whose body lies in the given run.

@@ -51,7 +51,7 @@ func (r *recovery) run() ([]Recovered, error) {
 	r.from = saved.replayFrom
 	r.files.generation = r.from.Generation
 	for _, name := range names {
-		r.files.segments[name.Generation] = &segment{name: name, bypassed: true}
+		r.files.segments[name.Generation] = &segment{name: name}
 		r.files.generation = max(r.files.generation, name.Generation)
 	}
 	r.restore(saved)

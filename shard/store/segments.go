@@ -19,10 +19,8 @@ type segment struct {
 	// evacuating is set while what is live in it is being copied forward.
 	evacuating bool
 	// keep is set when it has damage that could not be copied aside.
-	keep bool
-	// bypassed is set when its blocks are not expected in the page cache.
-	bypassed bool
-	reader   *reader // nil unless it is among the open files
+	keep   bool
+	reader *reader // nil unless it is among the open files
 }
 
 // logFiles is the life of the log's files: made or recycled, written, read, freed.
@@ -80,7 +78,7 @@ func (f *logFiles) prepare() error {
 }
 
 func (f *logFiles) setBuffer(size int) {
-	f.buffer = disk.NewBuffer(size)
+	f.buffer = make([]byte, size)
 	if f.writer != nil {
 		f.writer.SetBuffer(f.buffer)
 	}

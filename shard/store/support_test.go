@@ -19,7 +19,7 @@ import (
 // smallLimits bring rolling, recycling, checkpoints and consolidation within a few letters.
 var smallLimits = limits{
 	blockSize: 1 << 10, extentSize: 16 << 10, writeBuffer: 8 << 10, commitSize: 16 << 10, fileSize: 32 << 10,
-	stepSize: 32 << 10, replaySize: 128 << 10, waste: 32 << 10, idleWaste: 8 << 10, bypassSize: 2 << 10,
+	stepSize: 32 << 10, replaySize: 128 << 10, waste: 32 << 10, idleWaste: 8 << 10,
 	journalRoom: 8 << 10, spans: 8, tombstones: 32, spareFiles: 3, openFiles: 3,
 }
 

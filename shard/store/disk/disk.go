@@ -1,13 +1,9 @@
 // Package disk is all that the store asks of a file system, so that tests can supply a faulty one.
 package disk
 
-import (
-	"io"
-	"unsafe"
-)
+import "io"
 
-// BlockSize is the most that a power cut is taken to tear around a write, and the alignment of
-// uncached transfers.
+// BlockSize is the most that a power cut is taken to tear around a write.
 const BlockSize = 4096
 
 // Disk is a file system. A change to a folder's names is durable only after SyncFolder.
@@ -31,8 +27,8 @@ type File interface {
 	Size() (int64, error)
 	Truncate(size int64) error
 	Sync() error
-	// BypassCache is a hint. While it is on, memory, offsets and lengths must be block-aligned.
-	BypassCache(on bool)
+	// StartWriteBack is a hint that a Sync will soon need these bytes. It promises nothing.
+	StartWriteBack(offset, size int64)
 }
 
 // RoundUp returns the first block boundary at or after offset.
@@ -40,14 +36,3 @@ func RoundUp(offset int64) int64 { return RoundDown(offset + BlockSize - 1) }
 
 // RoundDown returns the last block boundary at or before offset.
 func RoundDown(offset int64) int64 { return offset &^ (BlockSize - 1) }
-
-// Misalignment returns how many bytes of memory lie before its first block boundary.
-func Misalignment(memory []byte) int {
-	return int(-uintptr(unsafe.Pointer(unsafe.SliceData(memory))) % BlockSize)
-}
-
-// NewBuffer returns block-aligned memory.
-func NewBuffer(size int) []byte {
-	memory := make([]byte, size+BlockSize)
-	return memory[Misalignment(memory):][:size:size]
-}

@@ -44,31 +44,20 @@ func (Real) SyncFolder(folder string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-type realFile struct {
-	*os.File
-	bypassing bool
-}
+type realFile struct{ *os.File }
 
 func open(path string, flags int) (File, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|flags, privateFile)
 	if err != nil {
 		return nil, err
 	}
-	return &realFile{File: f}, nil
+	return realFile{f}, nil
 }
 
-func (f *realFile) Size() (int64, error) {
+func (f realFile) Size() (int64, error) {
 	info, err := f.Stat()
 	if err != nil {
 		return 0, err
 	}
 	return info.Size(), nil
-}
-
-func (f *realFile) Sync() error { return syncData(f.File) }
-
-func (f *realFile) BypassCache(on bool) {
-	if on != f.bypassing && setDirect(f.File, on) {
-		f.bypassing = on
-	}
 }

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncData(f *os.File) error {
+func (f realFile) Sync() error {
 	for {
 		if err := unix.Fdatasync(int(f.Fd())); err == nil {
 			return nil
@@ -17,12 +17,7 @@ func syncData(f *os.File) error {
 	}
 }
 
-// setDirect reports false on a file system that has no direct I/O.
-func setDirect(f *os.File, on bool) bool {
-	flags := 0
-	if on {
-		flags = unix.O_DIRECT
-	}
-	_, err := unix.FcntlInt(f.Fd(), unix.F_SETFL, flags)
-	return err == nil
+// StartWriteBack does not wait, so it leaves any error for Sync to report.
+func (f realFile) StartWriteBack(offset, size int64) {
+	_ = unix.SyncFileRange(int(f.Fd()), offset, size, unix.SYNC_FILE_RANGE_WRITE)
 }

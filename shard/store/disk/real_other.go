@@ -2,9 +2,5 @@
 
 package disk
 
-import "os"
-
-// syncData is F_FULLFSYNC on macOS, which alone empties the drive's cache.
-func syncData(f *os.File) error { return f.Sync() }
-
-func setDirect(*os.File, bool) bool { return false }
+// StartWriteBack has no call here. Sync is os.File's, which on macOS is F_FULLFSYNC.
+func (realFile) StartWriteBack(_, _ int64) {}

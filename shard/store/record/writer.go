@@ -20,7 +20,7 @@ type Writer struct {
 	err    error
 }
 
-// NewWriter starts at the top of file. The buffer is from disk.NewBuffer, of whole blocks.
+// NewWriter starts at the top of file. The buffer's capacity is whole blocks.
 func NewWriter(file disk.File, name Name, buffer []byte) *Writer {
 	return &Writer{file: file, name: name, buffer: AppendFileHeader(buffer[:0], Version)}
 }
@@ -43,7 +43,10 @@ func (w *Writer) Put(h Header, head, body []byte) {
 func (w *Writer) add(data []byte) {
 	for len(data) > 0 {
 		if len(w.buffer) == cap(w.buffer) {
+			// The disk works on this part while the next is copied.
+			start := w.base
 			w.write()
+			w.file.StartWriteBack(start, w.base-start)
 		}
 		fits := min(len(data), cap(w.buffer)-len(w.buffer))
 		w.buffer, data = append(w.buffer, data[:fits]...), data[fits:]

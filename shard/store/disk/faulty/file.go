@@ -69,22 +69,18 @@ func (n *inode) cutPower(random *rand.Rand) {
 type file struct {
 	disk *Disk
 	*inode
-	bypassing, closed bool
+	closed bool
 }
 
-func (f *file) check(memory []byte, offset int64, faults float64) error {
+func (f *file) check(faults float64) error {
 	if f.closed {
 		return fs.ErrClosed
-	}
-	if f.bypassing && len(memory) > 0 &&
-		(disk.Misalignment(memory) != 0 || offset%disk.BlockSize != 0 || len(memory)%disk.BlockSize != 0) {
-		panic("faulty: unaligned transfer around the cache")
 	}
 	return f.disk.operate(faults)
 }
 
 func (f *file) ReadAt(dst []byte, offset int64) (int, error) {
-	if err := f.check(dst, offset, f.disk.ReadFaults); err != nil {
+	if err := f.check(f.disk.ReadFaults); err != nil {
 		return 0, err
 	}
 	for _, block := range f.broken {
@@ -100,7 +96,7 @@ func (f *file) ReadAt(dst []byte, offset int64) (int, error) {
 
 func (f *file) WriteAt(src []byte, offset int64) (int, error) {
 	d := f.disk
-	err := f.check(src, offset, d.WriteFaults)
+	err := f.check(d.WriteFaults)
 	if err != nil {
 		src = src[:d.random.IntN(len(src)+1)]
 	} else if d.Capacity > 0 {
@@ -124,7 +120,7 @@ func (f *file) WriteAt(src []byte, offset int64) (int, error) {
 // They may stay in the cache, to be read until the power is cut.
 func (f *file) Sync() error {
 	d := f.disk
-	if err := f.check(nil, 0, d.WriteFaults); err != nil {
+	if err := f.check(d.WriteFaults); err != nil {
 		d.FailedSyncs++
 		if d.random.IntN(2) == 0 {
 			f.cutPower(d.random)
@@ -142,17 +138,17 @@ func (f *file) Sync() error {
 	return nil
 }
 
-func (f *file) Size() (int64, error) { return int64(len(f.cached)), f.check(nil, 0, f.disk.ReadFaults) }
+func (f *file) Size() (int64, error) { return int64(len(f.cached)), f.check(f.disk.ReadFaults) }
 
 func (f *file) Truncate(size int64) error {
-	err := f.check(nil, 0, f.disk.WriteFaults)
+	err := f.check(f.disk.WriteFaults)
 	if err == nil {
 		f.cached = resized(f.cached, size)
 	}
 	return err
 }
 
-func (f *file) BypassCache(on bool) { f.bypassing = on }
+func (f *file) StartWriteBack(_, _ int64) {}
 
 func (f *file) Close() error {
 	if f.closed {
