@@ -1,6 +1,9 @@
 package mail
 
-import "sync/atomic"
+import (
+	"iter"
+	"sync/atomic"
+)
 
 // Box takes letters from any goroutine without a lock, and gives them to one reader in the order
 // posted. Posting never waits: what bounds a box is the credit that its senders need.
@@ -33,6 +36,20 @@ func (b *Box) Take() *Letter {
 		b.taken, l.next = l.next, nil
 	}
 	return l
+}
+
+// Batch yields the letters that have been posted so far, and none that are posted meanwhile.
+// Only the reader calls it.
+func (b *Box) Batch() iter.Seq[*Letter] {
+	return func(yield func(*Letter) bool) {
+		for more := !b.Empty(); more; {
+			l := b.Take()
+			more = b.taken != nil
+			if !yield(l) {
+				return
+			}
+		}
+	}
 }
 
 // Empty reports whether Take would return nil. Only the reader calls it.

@@ -18,6 +18,9 @@ type Address struct {
 	Channel uint64
 }
 
+// ConsumerWindow is the bytes that a queue may send a consumer before it needs Credit.
+const ConsumerWindow = 512 << 10
+
 // Kind says what a letter asks or answers, and which of its fields count.
 type Kind uint8
 
@@ -78,6 +81,14 @@ const (
 	AutoDelete                   // the queue goes when its last consumer does
 	Sync                         // see Forget
 )
+
+// If returns the flags when the condition holds, and none otherwise.
+func (f Flags) If(condition bool) Flags {
+	if condition {
+		return f
+	}
+	return 0
+}
 
 // Outcome is how a request ended.
 type Outcome uint8

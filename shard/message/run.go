@@ -10,7 +10,7 @@ const MaxRunLength = 1024
 // to its chunk.
 type Run struct {
 	Chunk       *Chunk
-	First       uint64 // the first message's id, once a queue has given it one
+	First       uint64 // the first message's id; until a queue has it, its number on its channel
 	Start, End  uint32 // offsets in the chunk
 	Count       uint32
 	Persistent  bool // the messages must survive a restart
@@ -26,11 +26,11 @@ func (r *Run) Size() int { return int(r.End - r.Start) }
 // IDs returns the messages' ids.
 func (r *Run) IDs() ids.Range { return ids.Range{First: r.First, End: r.First + uint64(r.Count)} }
 
-// Extend grows r over next if next lies right behind it, and reports whether it did.
+// Extend grows r over next if next follows on from it, and reports whether it did.
 // No reference changes hands.
 func (r *Run) Extend(next *Run) bool {
-	if r.Chunk != next.Chunk || r.End != next.Start || r.Persistent != next.Persistent ||
-		r.Count+next.Count > MaxRunLength {
+	if r.Chunk != next.Chunk || r.End != next.Start || r.First+uint64(r.Count) != next.First ||
+		r.Persistent != next.Persistent || r.Count+next.Count > MaxRunLength {
 		return false
 	}
 	r.End, r.Count = next.End, r.Count+next.Count

@@ -1,0 +1,30 @@
+// Command leveret is the broker, its load generator and its performance tools.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Serve serveCommand `cmd:"" help:"Run the broker."`
+	Bench benchCommand `cmd:"" help:"Put load on any AMQP 0-9-1 broker and report rate and latency."`
+	Perf  perfCommand  `cmd:"" help:"Run scenarios, compare builds and capture profiles."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+
+	command := kong.Parse(&commands{},
+		kong.Name("leveret"),
+		kong.Description("A fast AMQP 0-9-1 broker."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	command.FatalIfErrorf(command.Run())
+}

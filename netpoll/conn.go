@@ -1,0 +1,80 @@
+package netpoll
+
+import (
+	"net/netip"
+
+	"github.com/panjf2000/gnet/v2/pkg/netpoll"
+	"golang.org/x/sys/unix"
+)
+
+// Handler is what a connection tells its owner.
+type Handler interface {
+	// Received is given the input that has not been consumed yet, and returns how much of it is
+	// now. The bytes are valid only during the call.
+	Received(input []byte) (consumed int)
+	// Sent follows each write to the socket.
+	Sent()
+	// Closed is the last call. The cause is io.EOF when the peer closed first.
+	Closed(cause error)
+}
+
+// Conn is a non-blocking socket on a loop. It holds buffers only while it has bytes pending.
+type Conn struct {
+	Remote netip.AddrPort
+	// BytesRead and BytesWritten count what has crossed the socket.
+	BytesRead, BytesWritten uint64
+
+	loop    *Loop
+	fd      int
+	handler Handler
+	input
+	output
+
+	closed bool
+	cause  error
+}
+
+// Adopt starts serving a socket. Its handler hears nothing before the next turn.
+func (l *Loop) Adopt(socket Socket, handler Handler) (*Conn, error) {
+	if err := l.poller.AddReadWrite(&netpoll.PollAttachment{FD: socket.fd}, true); err != nil {
+		_ = unix.Close(socket.fd)
+		return nil, err
+	}
+	c := &Conn{Remote: socket.Remote, loop: l, fd: socket.fd, handler: handler}
+	l.conns[c.fd] = c
+	return c, nil
+}
+
+func (c *Conn) onEvent(event netpoll.IOEvent, flags netpoll.IOFlags) {
+	c.hungUp = c.hungUp || isHangUp(event, flags)
+	if c.hungUp || netpoll.IsReadEvent(event) {
+		c.socketHasInput = true
+		c.scheduleRead()
+	}
+	if c.socketFull && (c.hungUp || netpoll.IsWriteEvent(event)) {
+		c.socketFull = false
+		c.scheduleFlush()
+	}
+	if c.listedReadable || c.listedUnflushed {
+		c.loop.Wake()
+	}
+}
+
+// Close ends the connection at the end of the turn, dropping any output that the socket has not
+// taken by then.
+func (c *Conn) Close(cause error) {
+	if !c.closed {
+		c.closed, c.cause = true, cause
+		c.loop.closing.add(c)
+	}
+}
+
+func (c *Conn) finishClose() {
+	_ = c.write() // the peer may be gone; there is nobody to tell
+	_ = unix.Close(c.fd)
+	delete(c.loop.conns, c.fd)
+	c.fd = -1
+	c.dropInput()
+	c.dropOutput()
+	c.handler.Closed(c.cause)
+}

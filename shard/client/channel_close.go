@@ -1,0 +1,86 @@
+package client
+
+import (
+	"leveret.example/leveret/frame"
+)
+
+// refuse closes the channel, or for a hard error the connection, if there is an error.
+func (ch *channel) refuse(err error, cause frame.MethodID) {
+	if err != nil {
+		ch.abort(exceptionFor(err, cause), cause)
+	}
+}
+
+func (ch *channel) abort(e *frame.Exception, cause frame.MethodID) {
+	switch {
+	case ch.state != open:
+	case e.Code.ClosesConnection():
+		ch.conn.abort(e, cause)
+	default:
+		ch.conn.log("closing channel", "channel", ch.number, "method", cause, "error", e)
+		ch.drainThenSend(frame.ChannelClose{Code: e.Code, Text: e.Text, Cause: cause}, func() {})
+	}
+}
+
+func (ch *channel) close(*frame.ChannelClose) error {
+	ch.drainThenSend(frame.ChannelCloseOK{}, ch.freeNumber)
+	return nil
+}
+
+func (ch *channel) drainThenSend(method frame.Method, then func()) {
+	ch.conn.beginWait()
+	ch.drain(func() {
+		ch.send(method)
+		then()
+		ch.conn.endWait()
+	})
+}
+
+// handleWhileClosed ignores all that the client sent before it saw our close.
+func (ch *channel) handleWhileClosed(id frame.MethodID) {
+	switch id {
+	case frame.IDChannelClose:
+		ch.send(frame.ChannelCloseOK{})
+	case frame.IDChannelCloseOK:
+		ch.freeNumber()
+	}
+}
+
+func (ch *channel) freeNumber() {
+	ch.assembly.Reset()
+	delete(ch.conn.channels, ch.number)
+	ch.conn.lastChannel = nil
+}
+
+// drain stops the consumers, returns the unacked messages once no more can arrive, waits until
+// every publish has been taken, and then calls then.
+func (ch *channel) drain(then func()) {
+	ch.onDrained = append(ch.onDrained, then)
+	if ch.state == open {
+		ch.host.postOutbox()
+		ch.state = returning
+		for _, c := range ch.consumers {
+			ch.stop(c, func() {})
+		}
+	}
+	ch.continueDrain()
+}
+
+func (ch *channel) continueDrain() {
+	if ch.state == returning && ch.asked == 0 {
+		ch.requeueAll()
+		ch.host.postOutbox()
+		ch.state = confirming
+	}
+	if ch.state == confirming && len(ch.inAir) == 0 {
+		delete(ch.host.channels, ch.address.Channel)
+		ch.state = awaitingReply
+	}
+	if ch.state == awaitingReply {
+		waiting := ch.onDrained
+		ch.onDrained = nil
+		for _, then := range waiting {
+			then()
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package client
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/mail"
+)
+
+// consumer is the channel's side of a subscription. basic.get uses one with no id.
+type consumer struct {
+	channel *channel
+	queue   *catalog.Queue
+	id      uint64
+	tag     []byte
+	noAck   bool
+
+	stopping bool
+	owed     int          // bytes delivered that the queue has had no credit for
+	settling *mail.Letter // the outbox's letter for its acks, while they are being applied
+	borrower
+}
+
+// subscriptions is a channel's consumers.
+type subscriptions struct {
+	consumers map[uint64]*consumer
+	byTag     map[string]*consumer
+	getter    *consumer
+	prefetch  uint16 // for consumers yet to start
+}
+
+func (c *consumer) letter(kind mail.Kind) *mail.Letter {
+	l := c.channel.letterTo(c.queue, kind)
+	l.Consumer = c.id
+	return l
+}
+
+// generatedName has the shape of RabbitMQ's.
+func generatedName(prefix string) string {
+	var random [16]byte
+	_, _ = rand.Read(random[:]) // it never fails
+	return prefix + base64.RawURLEncoding.EncodeToString(random[:])
+}
+
+func (ch *channel) consume(m *frame.BasicConsume) error {
+	if ch.byTag[m.ConsumerTag] != nil {
+		return frame.Errorf(frame.NotAllowed, "attempt to reuse consumer tag '%s'", m.ConsumerTag)
+	}
+	q, err := ch.findQueue(m.Queue)
+	if err != nil {
+		return err
+	}
+	if m.ConsumerTag == "" {
+		m.ConsumerTag = generatedName("amq.ctag-")
+	}
+	c := &consumer{channel: ch, queue: q, id: ch.host.newID(), tag: []byte(m.ConsumerTag), noAck: m.NoAck}
+	if ch.consumers == nil {
+		ch.consumers, ch.byTag = map[uint64]*consumer{}, map[string]*consumer{}
+	}
+	ch.consumers[c.id], ch.byTag[m.ConsumerTag] = c, c
+
+	l := ch.ask(q, mail.Consume, frame.IDBasicConsume, func(answer *mail.Letter) error {
+		if answer.Outcome == mail.InUse {
+			return frame.Errorf(frame.AccessRefused, "%s in exclusive use", q)
+		}
+		if err := outcomeError(answer, q); err != nil {
+			return err
+		}
+		return ch.reply(m.NoWait, frame.BasicConsumeOK{ConsumerTag: m.ConsumerTag})
+	})
+	l.Consumer, l.Count = c.id, uint64(ch.prefetch)
+	l.Flags = mail.NoAck.If(m.NoAck) | mail.Exclusive.If(m.Exclusive) | ch.sharedFlag()
+	ch.lend(c)
+	return nil
+}
+
+func (ch *channel) cancel(m *frame.BasicCancel) error {
+	answer := func() { _ = ch.reply(m.NoWait, frame.BasicCancelOK{ConsumerTag: m.ConsumerTag}) }
+	if c := ch.byTag[m.ConsumerTag]; c != nil {
+		ch.stop(c, answer)
+	} else {
+		answer()
+	}
+	return nil
+}
+
+// stop calls then after the consumer's last delivery.
+func (ch *channel) stop(c *consumer, then func()) {
+	c.stopping = true
+	ch.ask(c.queue, mail.Cancel, frame.IDBasicCancel, func(*mail.Letter) error {
+		ch.forget(c)
+		then()
+		return nil
+	}).Consumer = c.id
+}
+
+// cancelled tells the client that a consumer's queue is gone.
+func (ch *channel) cancelled(c *consumer) {
+	if !c.stopping && ch.conn.can("consumer_cancel_notify") {
+		ch.send(frame.BasicCancel{ConsumerTag: string(c.tag), NoWait: true})
+	}
+	ch.forget(c)
+}
+
+func (ch *channel) forget(c *consumer) {
+	delete(ch.consumers, c.id)
+	delete(ch.byTag, string(c.tag))
+	c.stopping = true
+	ch.repay(c, c.loan)
+}
+
+func (ch *channel) get(m *frame.BasicGet) error {
+	q, err := ch.findQueue(m.Queue)
+	if err != nil {
+		return err
+	}
+	if ch.getter == nil || ch.getter.queue != q || ch.getter.noAck != m.NoAck {
+		ch.getter = &consumer{channel: ch, queue: q, noAck: m.NoAck}
+	}
+	ch.ask(q, mail.Get, frame.IDBasicGet, func(answer *mail.Letter) error {
+		if len(answer.Runs) > 0 {
+			ch.deliverGet(&answer.Runs[0], answer.Count)
+		} else if answer.Outcome == mail.OK {
+			ch.send(frame.BasicGetEmpty{})
+		}
+		return outcomeError(answer, q)
+	}).Flags = mail.NoAck.If(m.NoAck)
+	return nil
+}

@@ -1,0 +1,90 @@
+package client
+
+import (
+	"math"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
+)
+
+const (
+	// flushSize is the output that is written at once, while it is still in the cache.
+	flushSize = 256 << 10
+	// creditBatch spares a quiet consumer a letter for every message.
+	creditBatch = mail.ConsumerWindow / 4
+)
+
+func (ch *channel) deliver(c *consumer, l *mail.Letter) {
+	socket, wasCreditor := ch.conn.socket, c.owed >= creditBatch
+	var count uint64
+	for i := range l.Runs {
+		run := &l.Runs[i]
+		count += uint64(run.Count)
+		c.owed += run.Size()
+		firstTag := ch.noteDelivered(c, run)
+		// A closing channel returns these to their queue. Those that need no ack exist nowhere else.
+		if ch.state == open || c.noAck {
+			ch.sendRun(c, run, firstTag)
+		}
+	}
+	ch.spend(c, count, l.Flags&mail.Shared != 0)
+	if !wasCreditor && c.owed >= creditBatch {
+		ch.conn.creditors = append(ch.conn.creditors, c)
+	}
+	if socket.Unsent() >= flushSize {
+		socket.Flush()
+	}
+}
+
+func (ch *channel) sendRun(c *consumer, run *message.Run, firstTag uint64) {
+	out := ch.conn.socket.Output()
+	method := frame.BasicDeliver{ConsumerTag: c.tag, DeliveryTag: firstTag, Redelivered: run.Redelivered}
+	var m message.Message
+	for records := run.Records(); len(records) > 0; method.DeliveryTag++ {
+		records = m.Read(records)
+		method.Exchange, method.RoutingKey = m.Exchange, m.Key
+		out.B = method.Append(out.B, ch.number)
+		ch.sendContent(&m, run.Chunk)
+	}
+}
+
+func (ch *channel) deliverGet(run *message.Run, ready uint64) {
+	var m message.Message
+	m.Read(run.Records())
+	ch.send(frame.BasicGetOK{
+		DeliveryTag: ch.noteDelivered(ch.getter, run), Redelivered: run.Redelivered,
+		Exchange: m.Exchange, RoutingKey: m.Key, MessageCount: countField(ready),
+	})
+	ch.sendContent(&m, run.Chunk)
+	ch.conn.countReply(run.Size())
+}
+
+// sendContent writes a message's header and body. A large body is written from its chunk, if it has one.
+func (ch *channel) sendContent(m *message.Message, chunk *message.Chunk) {
+	socket := ch.conn.socket
+	out := socket.Output()
+	out.B = frame.AppendContentHeader(out.B, ch.number, m.Properties, len(m.Body))
+	if len(m.Body) < message.LargeBody || chunk == nil {
+		out.B = frame.AppendBody(out.B, ch.number, m.Body, ch.conn.frameMax)
+		return
+	}
+	for body := m.Body; len(body) > 0; {
+		size := min(len(body), ch.conn.frameMax-frame.Overhead)
+		out.B = frame.AppendHeader(out.B, frame.TypeBody, ch.number, size)
+		chunk.Retain()
+		socket.Lend(body[:size], chunk)
+		out.B, body = append(out.B, frame.End), body[size:]
+	}
+}
+
+// returnCredit is called from a write, which may come in the middle of a batch, so it skips the outbox.
+// Credit may overtake any other letter.
+func (c *consumer) returnCredit() {
+	l := mail.New(mail.Credit, c.queue.ID)
+	l.Channel, l.Consumer, l.Count = c.channel.address, c.id, uint64(c.owed)
+	c.owed = 0
+	c.channel.host.post.Send(c.queue.Shard, l)
+}
+
+func countField(count uint64) uint32 { return uint32(min(count, math.MaxUint32)) }

@@ -1,0 +1,126 @@
+// Package client is the connection and channel state machines: AMQP on one side, letters to
+// queues and commands to the catalog on the other.
+package client
+
+import (
+	"log/slog"
+	"time"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/netpoll"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
+)
+
+// Limits are what the broker offers and allows each connection.
+type Limits struct {
+	FrameMax       uint32
+	ChannelMax     uint16
+	Heartbeat      uint16 // seconds
+	MaxMessageSize int
+}
+
+// DefaultLimits are RabbitMQ's.
+var DefaultLimits = Limits{FrameMax: 131072, ChannelMax: 2047, Heartbeat: 60, MaxMessageSize: 16 << 20}
+
+// Environment is what the connections of all shards share.
+type Environment struct {
+	Limits
+	Catalog          *catalog.Catalog
+	Pool             *message.Pool
+	Logger           *slog.Logger
+	ServerProperties frame.Table
+}
+
+// Host is one shard's connections.
+type Host struct {
+	*Environment
+	shard int
+	loop  *netpoll.Loop
+	post  mail.Sender
+
+	lastID      uint64 // connections, channels, consumers and requests draw from one series
+	connections map[*connection]struct{}
+	channels    map[uint64]*channel
+	requests    map[uint64]func(*mail.Letter) // by ticket
+
+	router catalog.Router
+	writer message.Writer
+	outbox outbox
+	now    int64 // Unix milliseconds, read once for each batch of input
+
+	alarm   string // why publishers are blocked
+	stopped func() // set once the broker is stopping
+}
+
+// NewHost returns a host without connections.
+func NewHost(env *Environment, shard int, loop *netpoll.Loop, post mail.Sender) *Host {
+	return &Host{
+		Environment: env, shard: shard, loop: loop, post: post,
+		connections: map[*connection]struct{}{},
+		channels:    map[uint64]*channel{},
+		requests:    map[uint64]func(*mail.Letter){},
+		writer:      message.Writer{Pool: env.Pool},
+	}
+}
+
+func (h *Host) newID() uint64 {
+	h.lastID++
+	return h.lastID
+}
+
+func (h *Host) newAddress() mail.Address { return mail.Address{Shard: h.shard, Channel: h.newID()} }
+
+// Serve takes over a new socket.
+func (h *Host) Serve(socket netpoll.Socket) {
+	c := &connection{host: h, id: h.newAddress(), frameMax: minFrameMax}
+	var err error
+	if c.socket, err = h.loop.Adopt(socket, c); err != nil {
+		h.Logger.Error("cannot serve a connection", "peer", socket.Remote, "error", err)
+		return
+	}
+	h.connections[c] = struct{}{}
+	c.timer = h.loop.NewTimer(c.onTimer)
+	c.timer.Reset(handshakeTimeout)
+}
+
+// Handle takes a letter to a channel. A channel outlives the answers and confirms that it is owed.
+func (h *Host) Handle(l *mail.Letter) {
+	defer l.Free()
+	if l.Kind == mail.Answer {
+		then := h.requests[l.Ticket]
+		delete(h.requests, l.Ticket)
+		then(l)
+	} else if ch := h.channels[l.Channel.Channel]; ch != nil {
+		ch.handleLetter(l)
+	}
+	h.postOutbox()
+}
+
+// SetAlarm blocks connections as they publish, or with an empty reason, lets them go on.
+func (h *Host) SetAlarm(reason string) {
+	if h.alarm = reason; reason == "" {
+		for c := range h.connections {
+			c.unblock()
+		}
+	}
+}
+
+// Stop closes every connection with 320, and calls stopped once all have gone.
+func (h *Host) Stop(patience time.Duration, stopped func()) {
+	h.stopped = stopped
+	for c := range h.connections {
+		c.abort(frame.Errorf(frame.ConnectionForced, "broker forced connection closure with reason 'shutdown'"), 0)
+		c.timer.Reset(patience)
+	}
+	h.postOutbox()
+	h.checkStopped()
+}
+
+func (h *Host) checkStopped() {
+	if stopped := h.stopped; stopped != nil && len(h.connections) == 0 {
+		h.stopped = nil
+		stopped()
+	}
+}

@@ -1,0 +1,130 @@
+package client
+
+import (
+	"errors"
+	"time"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/message"
+)
+
+// maxFanOut is the most bytes that one connection may add to queues in a turn, counting every copy.
+const maxFanOut = 16 << 20
+
+// Received handles frames until the input ends, or the connection has to wait.
+func (c *connection) Received(input []byte) (consumed int) {
+	h := c.host
+	h.now, h.outbox.fannedOut = time.Now().UnixMilli(), 0
+	for consumed < len(input) && !c.socket.Paused() {
+		if h.outbox.fannedOut > maxFanOut {
+			c.socket.Yield()
+			break
+		}
+		size := c.step(input[consumed:])
+		if size == 0 {
+			break
+		}
+		consumed += size
+	}
+	h.postOutbox()
+	return consumed
+}
+
+// step handles the start of input and returns its size, or zero if more must arrive first.
+func (c *connection) step(input []byte) int {
+	switch {
+	case c.state == ended:
+		return len(input)
+	case c.state == greeting:
+		return c.greet(input)
+	case c.filling != nil:
+		c.endLargeFrame(input[0])
+		return 1
+	}
+	// Like RabbitMQ, forgive a client that takes frame_max for the size of the payload.
+	f, size, err := frame.Next(input, c.frameMax)
+	switch {
+	case err != nil:
+		c.lostFraming(f.Type, err)
+		return len(input)
+	case size == 0:
+		return c.beginLargeFrame(input)
+	}
+	c.handleFrame(&f)
+	return size
+}
+
+// beginLargeFrame has the rest of a large, incomplete body frame read straight into its message.
+func (c *connection) beginLargeFrame(input []byte) (consumed int) {
+	if len(input) < frame.HeaderSize || c.state != running {
+		return 0
+	}
+	kind, number, size := frame.Peek(input)
+	ch := c.channel(number)
+	if kind != frame.TypeBody || size < message.LargeBody || ch == nil || !ch.expectsBody(size) {
+		return 0
+	}
+	place := ch.nextPiece(size)
+	c.socket.ReadInto(place[copy(place, input[frame.HeaderSize:]):])
+	c.filling = ch
+	return len(input)
+}
+
+func (c *connection) endLargeFrame(marker byte) {
+	ch := c.filling
+	c.filling = nil
+	if marker != frame.End {
+		c.lostFraming(frame.TypeBody, frame.ErrEndMarker)
+	} else if ch.state == open {
+		ch.refuse(ch.endPiece(), frame.IDBasicPublish)
+	}
+}
+
+func (c *connection) channel(number uint16) *channel {
+	if c.lastChannel == nil || c.lastChannel.number != number {
+		c.lastChannel = c.channels[number]
+	}
+	return c.lastChannel
+}
+
+func (c *connection) handleFrame(f *frame.Frame) {
+	if ch := c.channel(f.Channel); ch != nil && c.state == running {
+		ch.handleFrame(f)
+		return
+	}
+	id, args := frame.SplitMethod(f.Payload)
+	switch {
+	case f.Type == frame.TypeMethod && f.Channel == 0 && id.Known():
+		c.refuse(c.handleMethod(id, args), id)
+	case f.Type == frame.TypeHeartbeat && f.Channel == 0 && len(f.Payload) == 0:
+	case c.state > running:
+	case f.Type == frame.TypeMethod && c.state == running && id.Known():
+		c.openChannel(f.Channel, id, args)
+	default:
+		c.abort(misplaced(f), 0)
+	}
+}
+
+// misplaced explains a frame that has no meaning where it came.
+func misplaced(f *frame.Frame) *frame.Exception {
+	id, _ := frame.SplitMethod(f.Payload)
+	switch {
+	case f.Type == frame.TypeMethod && !id.Known():
+		return frame.Errorf(frame.FrameError, "type 1, unknown %s", id)
+	case f.Type == frame.TypeHeartbeat && len(f.Payload) == 0, f.Type >= frame.TypeMethod && f.Type <= frame.TypeBody:
+		return frame.Errorf(frame.UnexpectedFrame, "type %d, not expected on channel %d", f.Type, f.Channel)
+	}
+	return frame.Errorf(frame.FrameError, "type %d, unknown frame", f.Type)
+}
+
+// exceptionFor turns a handler's error into what the client is told. Any but an exception is a decoder's.
+func exceptionFor(err error, cause frame.MethodID) *frame.Exception {
+	if exception, ok := errors.AsType[*frame.Exception](err); ok {
+		return exception
+	}
+	code := frame.FrameError
+	if errors.Is(err, frame.ErrTooDeep) {
+		code = frame.SyntaxError
+	}
+	return frame.Errorf(code, "cannot decode %s: %v", cause, err)
+}

@@ -1,0 +1,81 @@
+package client
+
+import "leveret.example/leveret/frame"
+
+const (
+	// publishWindow is the bytes that a connection may have published and not had taken.
+	publishWindow = 4 << 20
+	// maxUnsentReplies is how much a client may ask for without reading the answers.
+	// Deliveries do not count: credit bounds them, and a client may well write before it reads.
+	maxUnsentReplies = 32 << 20
+	// lowWater is the unsent output below which consumers get their credit back.
+	lowWater = 128 << 10
+)
+
+// throttle is the reasons for not reading a connection.
+type throttle struct {
+	waits         int // requests that later frames must not overtake
+	inFlight      int
+	unsentReplies int
+	blocked       bool // it published during an alarm
+
+	creditors []*consumer // those owed credit once the output has drained
+}
+
+func (c *connection) updatePause() {
+	pause := c.waits > 0 ||
+		c.state == running && (c.inFlight > publishWindow || c.unsentReplies > maxUnsentReplies || c.blocked)
+	if pause == c.socket.Paused() {
+		return
+	}
+	if pause {
+		c.socket.Pause()
+	} else {
+		c.socket.Resume()
+	}
+}
+
+func (c *connection) beginWait() {
+	c.waits++
+	c.updatePause()
+}
+
+func (c *connection) endWait() {
+	c.waits--
+	c.updatePause()
+}
+
+func (c *connection) countReply(size int) {
+	c.unsentReplies += size
+	c.updatePause()
+}
+
+func (c *connection) block() {
+	c.blocked = true
+	c.updatePause()
+	if c.can("connection.blocked") {
+		c.send(0, frame.ConnectionBlocked{Reason: c.host.alarm})
+	}
+}
+
+func (c *connection) unblock() {
+	if c.blocked && c.state == running && c.can("connection.blocked") {
+		c.send(0, frame.ConnectionUnblocked{})
+	}
+	c.blocked = false
+	c.updatePause()
+}
+
+// Sent lets go on whatever was waiting for the output to drain.
+func (c *connection) Sent() {
+	unsent := c.socket.Unsent()
+	c.unsentReplies = min(c.unsentReplies, unsent)
+	c.updatePause()
+	if unsent < lowWater {
+		for _, owed := range c.creditors {
+			owed.returnCredit()
+		}
+		clear(c.creditors)
+		c.creditors = c.creditors[:0]
+	}
+}

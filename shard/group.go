@@ -1,0 +1,166 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"runtime/pprof"
+	"strconv"
+	"sync"
+	"time"
+
+	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/netpoll"
+	"leveret.example/leveret/shard/client"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/queue"
+	"leveret.example/leveret/shard/store"
+)
+
+const (
+	// closePatience is how long a client has to answer the close at a stop.
+	closePatience = time.Second
+	// drainPatience bounds a stop when a failing disk keeps publishes from being taken.
+	drainPatience = 5 * time.Second
+)
+
+// Group is a node's shards, and the way between them, the store and the catalog.
+type Group struct {
+	env     *client.Environment
+	store   *store.Store
+	shards  []*shard
+	running sync.WaitGroup
+	placement
+}
+
+// NewGroup returns shards that are not running yet. The environment must be complete by Start.
+func NewGroup(count int, policy Placement, env *client.Environment) (*Group, error) {
+	g := &Group{env: env, placement: placement{policy: policy, queueCounts: make([]int, count)}}
+	for index := range count {
+		s := &shard{group: g, queues: queue.NewHost(index, g, env.Pool)}
+		var err error
+		if s.loop, err = netpoll.NewLoop(s); err != nil {
+			return nil, errors.Join(err, g.Close())
+		}
+		s.clients = client.NewHost(env, index, s.loop, g)
+		g.shards = append(g.shards, s)
+	}
+	return g, nil
+}
+
+// Start runs the shards, once each queue in the catalog has been given what the store recovered for it.
+func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
+	g.store = messages
+	for _, s := range g.shards {
+		s.Work() // creates the queues
+	}
+	for _, r := range recovered {
+		found := false
+		for _, s := range g.shards {
+			found = found || s.queues.Restore(r.Queue, r.Live, r.Next, r.DeliveredBelow)
+		}
+		if !found {
+			g.Store(mail.New(mail.Drop, r.Queue))
+		}
+	}
+	for index, s := range g.shards {
+		g.running.Go(func() {
+			pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("shard", strconv.Itoa(index))))
+			if err := s.loop.Run(); err != nil {
+				panic(err) // a shard's queues would be unreachable
+			}
+		})
+	}
+}
+
+// Serve gives a new connection to a shard. Only the accepting goroutine calls it.
+func (g *Group) Serve(socket netpoll.Socket) {
+	s := g.shards[g.placeConnection()]
+	s.loop.Do(func() { s.clients.Serve(socket) })
+}
+
+// SetAlarm blocks publishers for the given reason, or with an empty one, lets them go on.
+func (g *Group) SetAlarm(reason string) {
+	for _, s := range g.shards {
+		s.loop.Do(func() { s.clients.SetAlarm(reason) })
+	}
+}
+
+// Stop closes every connection, ends the shards, and returns how far each queue has delivered.
+func (g *Group) Stop() (deliveredBelow map[mail.QueueID]uint64) {
+	stopped := make(chan struct{}, len(g.shards))
+	for _, s := range g.shards {
+		s.loop.Do(func() { s.clients.Stop(closePatience, func() { stopped <- struct{}{} }) })
+	}
+	deadline, cancel := context.WithTimeout(context.Background(), drainPatience)
+	defer cancel()
+	for range g.shards {
+		select {
+		case <-stopped:
+		case <-deadline.Done():
+		}
+	}
+	for _, s := range g.shards {
+		s.loop.Stop()
+	}
+	g.running.Wait()
+
+	deliveredBelow = map[mail.QueueID]uint64{}
+	for _, s := range g.shards {
+		s.Work() // the last acks
+		s.queues.NoteDelivered(deliveredBelow)
+	}
+	return deliveredBelow
+}
+
+// Close frees the shards' descriptors, once nothing can send them a letter.
+func (g *Group) Close() (err error) {
+	for _, s := range g.shards {
+		err = errors.Join(err, s.loop.Close())
+	}
+	return err
+}
+
+// Send posts a letter to a shard, from any goroutine.
+func (g *Group) Send(index int, l *mail.Letter) {
+	s := g.shards[index]
+	s.box.Post(l)
+	s.loop.Wake()
+}
+
+// Store submits a letter to the store.
+func (g *Group) Store(l *mail.Letter) { g.store.Submit(l) }
+
+// Stored sends on a letter that the store has finished with.
+func (g *Group) Stored(l *mail.Letter) {
+	if l.Kind != mail.Fetch {
+		l.ReleaseRuns()
+	}
+	if l.Kind, l.Then = l.Then, 0; l.Kind == 0 {
+		l.Free()
+	} else {
+		g.Send(l.Channel.Shard, l)
+	}
+}
+
+// RemoveFromCatalog deletes a queue that has stopped taking messages.
+func (g *Group) RemoveFromCatalog(index int, id mail.QueueID) {
+	g.env.Catalog.Submit(&catalog.DeleteQueue{ID: id}, func(err error) {
+		if err != nil {
+			g.Send(index, mail.New(mail.DeleteFailed, id))
+		}
+	})
+}
+
+// QueueAdded creates a queue on its shard.
+func (g *Group) QueueAdded(q *catalog.Queue) {
+	g.queueCounts[q.Shard]++
+	l := mail.New(mail.Create, q.ID)
+	l.Flags = mail.Durable.If(q.Durable) | mail.AutoDelete.If(q.AutoDelete)
+	g.Send(q.Shard, l)
+}
+
+// QueueRemoved destroys a queue on its shard.
+func (g *Group) QueueRemoved(q *catalog.Queue) {
+	g.queueCounts[q.Shard]--
+	g.Send(q.Shard, mail.New(mail.Destroy, q.ID))
+}

@@ -1,0 +1,54 @@
+package queue
+
+import (
+	"leveret.example/leveret/shard/ids"
+	"leveret.example/leveret/shard/mail"
+)
+
+func (q *queue) delete(l *mail.Letter) {
+	switch {
+	case l.Flags&mail.IfEmpty != 0 && q.ready.Len() > 0:
+		q.answer(l, mail.NotEmpty)
+	case l.Flags&mail.IfUnused != 0 && len(q.consumers) > 0:
+		q.answer(l, mail.InUse)
+	default:
+		q.beginDelete(l)
+	}
+}
+
+// beginDelete freezes the queue, so that the conditions just checked still hold when it goes.
+func (q *queue) beginDelete(deleter *mail.Letter) {
+	q.deleting, q.deleter = true, deleter
+	q.host.outside.RemoveFromCatalog(q.host.shard, q.id)
+}
+
+// endDelete answers the delete, and then handles what came meanwhile.
+func (q *queue) endDelete(outcome mail.Outcome) {
+	parked := q.parked
+	if q.deleter != nil {
+		q.answer(q.deleter, outcome)
+	}
+	q.deleting, q.deleter, q.parked = false, nil, nil
+	for _, l := range parked {
+		q.host.Handle(l)
+	}
+}
+
+// destroy ends a queue that the catalog has forgotten.
+func (q *queue) destroy() {
+	delete(q.host.queues, q.id)
+	for _, c := range q.consumers {
+		q.host.reply(q.letterTo(c), mail.Cancelled)
+	}
+	q.parked = append(q.getters, q.parked...)
+	q.endDelete(mail.OK)
+
+	q.dispatcher = dispatcher{}
+	q.ready = ids.Set{}
+	q.finish(ids.Everything)
+	if q.forget != nil {
+		q.forget.Free()
+		q.forget = nil
+	}
+	q.host.store(q.letterToSelf(), mail.Drop, 0)
+}

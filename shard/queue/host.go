@@ -1,0 +1,112 @@
+package queue
+
+import (
+	"leveret.example/leveret/shard/ids"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
+)
+
+// Outside is all that queues can reach. No call waits.
+type Outside interface {
+	mail.Sender
+	// Store submits a letter to the store.
+	Store(*mail.Letter)
+	// RemoveFromCatalog leads to a Destroy or a DeleteFailed letter.
+	RemoveFromCatalog(shard int, id mail.QueueID)
+}
+
+// Host is one shard's queues.
+type Host struct {
+	shard   int
+	outside Outside
+	pool    *message.Pool
+	queues  map[mail.QueueID]*queue
+	stirred []*queue
+	served  []*consumer // those with a letter in the making
+	pager
+}
+
+// NewHost returns a host without queues.
+func NewHost(shard int, outside Outside, pool *message.Pool) *Host {
+	return &Host{shard: shard, outside: outside, pool: pool, queues: map[mail.QueueID]*queue{}}
+}
+
+// Restore gives a new queue the messages that the store has kept for it.
+func (h *Host) Restore(id mail.QueueID, live ids.Set, next, deliveredBelow uint64) (found bool) {
+	q := h.queues[id]
+	if q == nil {
+		return false
+	}
+	q.sequence = sequence{live: live, ready: live.Clone(), next: next, deliveredBelow: deliveredBelow}
+	q.stored = live.Clone()
+	return true
+}
+
+// NoteDelivered records how far each durable queue has delivered, for a clean stop.
+func (h *Host) NoteDelivered(deliveredBelow map[mail.QueueID]uint64) {
+	for id, q := range h.queues {
+		if q.flags&mail.Durable != 0 {
+			deliveredBelow[id] = q.deliveredBelow
+		}
+	}
+}
+
+// Handle takes a letter to a queue. EndBatch must follow before the shard goes idle.
+func (h *Host) Handle(l *mail.Letter) {
+	q := h.queues[l.Queue]
+	switch {
+	case l.Kind == mail.Create:
+		h.queues[l.Queue] = &queue{host: h, id: l.Queue, flags: l.Flags}
+	case l.Kind == mail.Spilled:
+		h.spilled()
+	case l.Kind == mail.Fetched:
+		h.fetched(q, l)
+	case q == nil:
+		h.bounce(l)
+		return
+	case l.Kind == mail.Destroy:
+		q.destroy()
+	case l.Kind == mail.DeleteFailed:
+		q.endDelete(mail.CatalogFault)
+		q.stir()
+	case q.deleting:
+		q.parked = append(q.parked, l)
+		return
+	default:
+		q.handle(l)
+		return
+	}
+	l.Free()
+}
+
+// bounce deals with a letter to a deleted queue.
+func (h *Host) bounce(l *mail.Letter) {
+	switch l.Kind {
+	case mail.Publish:
+		h.reply(l, mail.Confirm) // as if it had come just before the delete
+	case mail.Consume, mail.Cancel, mail.Get, mail.Inspect, mail.Purge, mail.Delete:
+		l.Outcome, l.Count = mail.NoQueue, 0
+		h.reply(l, mail.Answer)
+	default:
+		l.Free()
+	}
+}
+
+// EndBatch dispatches from every queue that the letters since the last call have stirred.
+func (h *Host) EndBatch() {
+	for _, q := range h.stirred {
+		q.endBatch()
+	}
+	clear(h.stirred)
+	h.stirred = h.stirred[:0]
+}
+
+func (h *Host) reply(l *mail.Letter, kind mail.Kind) {
+	l.Kind = kind
+	h.outside.Send(l.Channel.Shard, l)
+}
+
+func (h *Host) store(l *mail.Letter, kind, then mail.Kind) {
+	l.Kind, l.Then = kind, then
+	h.outside.Store(l)
+}

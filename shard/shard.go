@@ -1,0 +1,46 @@
+// Package shard is one core's world: an event loop that owns some connections and some queues,
+// and the mailboxes that join the shards of a node.
+package shard
+
+import (
+	"leveret.example/leveret/netpoll"
+	"leveret.example/leveret/shard/client"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/queue"
+)
+
+// roundsPerWork lets a publish become a delivery, and its confirm come back, within one turn.
+const roundsPerWork = 2
+
+// shard is the worker of its loop.
+type shard struct {
+	box     mail.Box
+	group   *Group
+	loop    *netpoll.Loop
+	clients *client.Host
+	queues  *queue.Host
+}
+
+// Work handles the letters that have come, and those that they send to this shard.
+func (s *shard) Work() {
+	for round := 0; round < roundsPerWork && !s.box.Empty(); round++ {
+		for l := range s.box.Batch() {
+			if l.Kind.ToQueue() {
+				s.queues.Handle(l)
+			} else {
+				s.clients.Handle(l)
+			}
+		}
+		s.queues.EndBatch()
+	}
+	if s.queues.SweepDue() {
+		s.queues.Sweep()
+		// An idle shard's queues may be what holds the memory.
+		for _, other := range s.group.shards {
+			other.loop.Wake()
+		}
+	}
+}
+
+// Idle reports whether no letter waits.
+func (s *shard) Idle() bool { return s.box.Empty() }
