@@ -52,6 +52,9 @@ func (c *client) connect() (err error) {
 
 // serve keeps the client going until the run closes it, or fails the run.
 func (c *client) serve() {
+	if c.consumer != nil {
+		defer c.consumer.gone.Store(true)
+	}
 	for {
 		err := c.converse()
 		if errors.Is(err, errClosed) || c.run.stopping.happened() {

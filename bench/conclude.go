@@ -108,6 +108,9 @@ func (r *run) concludeLosses(result *Result) {
 	if result.Unread > 0 {
 		result.notice("%s messages were left unread, and were not checked.", grouped(result.Unread))
 	}
+	if r.config.Consumers == 0 && result.Unread > 0 && slices.ContainsFunc(r.topology.queues, r.topology.removes) {
+		result.notice("Their queue was removed with them: the keep option leaves it for a later run.")
+	}
 	if result.Unsent > 0 && r.config.ConsumerMessages == 0 {
 		result.notice("%s scheduled messages were never sent, so latency at this rate is worse than shown.", grouped(result.Unsent))
 	}

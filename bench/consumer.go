@@ -46,6 +46,7 @@ type consumer struct {
 	cancelled atomic.Bool // cancels have been sent
 	sated     atomic.Bool // it has taken its count of messages
 	silent    atomic.Bool // no more deliveries can come
+	gone      atomic.Bool // its client has ended
 }
 
 type subscription struct {
@@ -72,7 +73,8 @@ func (c *consumer) subscribe(conn *amqpclient.Conn) error {
 	}
 	if name := c.subscriptions[0].queue.name; c.replies && name != directReplyTo {
 		// Not exclusive: after a break the broker may still hold the old connection.
-		if err := conn.Call(channel, frame.QueueDeclare{Queue: name, AutoDelete: true}, frame.IDQueueDeclareOK, nil); err != nil {
+		declare := frame.QueueDeclare{Queue: name, Durable: c.run.topology.durable, AutoDelete: true}
+		if err := conn.Call(channel, declare, frame.IDQueueDeclareOK, nil); err != nil {
 			return err
 		}
 	}

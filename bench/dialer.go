@@ -39,9 +39,10 @@ func (d *dialer) dial() (conn *amqpclient.Conn, err error) {
 	if err != nil {
 		return nil, err
 	}
+	over := d.lifetime.Done()
 	go func() {
 		select {
-		case <-d.lifetime.Done():
+		case <-over:
 			conn.Abort()
 		case <-conn.Ended():
 		}

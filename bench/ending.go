@@ -6,7 +6,7 @@ import (
 )
 
 // quietPeriod without a delivery makes a run ask the broker whether any more are to come.
-const quietPeriod micros = 500_000
+const quietPeriod micros = 1_000_000
 
 // arrivalWatch notices when a count has stopped growing.
 type arrivalWatch struct {
@@ -33,11 +33,15 @@ func (r *run) sated() bool {
 }
 
 func allSated(consumers []*consumer) bool {
-	return !slices.ContainsFunc(consumers, func(c *consumer) bool { return !c.sated.Load() })
+	return all(consumers, func(c *consumer) bool { return c.sated.Load() })
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }
 
 func (r *run) published() bool {
-	return !slices.ContainsFunc(r.sending, func(c *client) bool { return !c.producer.finished.Load() })
+	return all(r.sending, func(c *client) bool { return c.producer.finished.Load() })
 }
 
 // arrived reports whether every queue has delivered all that it will. It is for after the last
@@ -77,8 +81,15 @@ func (r *run) askIfEmptied(q *queue) {
 	if r.config.Workload == RPC {
 		asked = r.topology.queues[0] // the replies are still to come while requests wait
 	}
-	depth, err := r.topology.inspect(asked)
-	q.emptied = err == nil && (depth == 0 || asked.contested)
+	q.emptied, _ = r.drained(asked) // after a failure it is asked again
+}
+
+// drained reports whether a queue has nothing left for the run.
+func (r *run) drained(q *queue) (bool, error) {
+	depth, strangers, err := r.topology.inspect(q)
+	// After a break, a stranger may be the run's old connection, which still holds messages.
+	q.contested = q.contested || strangers && r.breaks.Load() == 0
+	return err == nil && (q.contested || depth == 0 && !strangers), err
 }
 
 // backlogFilled reports whether the queues hold all that was published, or have stopped growing.
@@ -89,7 +100,7 @@ func (r *run) backlogFilled() bool {
 	var held int64
 	short := false
 	for _, q := range r.topology.queues {
-		depth, err := r.topology.inspect(q)
+		depth, _, err := r.topology.inspect(q)
 		_, expected := q.outstanding()
 		held, short = held+depth, short || err != nil || depth < expected+int64(q.backlog)
 	}
@@ -103,7 +114,7 @@ func (r *run) noticeStrangers() {
 		if q.fresh || r.failure.Err() != nil {
 			return
 		}
-		if _, err := r.topology.inspect(q); err != nil {
+		if _, err := r.drained(q); err != nil {
 			return
 		}
 	}

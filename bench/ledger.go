@@ -42,6 +42,15 @@ func (t *tally) missing(end uint64) uint64 {
 	return t.seen.missing(&t.stream.excused, end)
 }
 
+// complete is asked often, so it searches the sets only when their sizes allow a yes.
+func (t *tally) complete() bool {
+	t.stream.mu.Lock()
+	accounted := t.seen.count + t.stream.excused.count
+	t.stream.mu.Unlock()
+	sent := t.stream.sent()
+	return accounted >= sent && t.missing(sent) == 0
+}
+
 // arrival is a run of consecutive messages: a read's deliveries usually make just one.
 type arrival struct {
 	first       messageID
@@ -147,7 +156,7 @@ func (l *ledger) progress() (arrived uint64, complete bool) {
 	complete = true
 	for _, t := range l.own {
 		arrived += t.seen.count
-		complete = complete && t.missing(t.stream.sent()) == 0
+		complete = complete && t.complete()
 	}
 	return arrived, complete
 }

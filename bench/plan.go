@@ -24,6 +24,7 @@ type plan struct {
 	prefix       string // starts every name that the run makes up
 	exchange     string
 	exchangeType string
+	durable      bool
 	properties   frame.Properties
 	queues       []*queue
 	bindings     []binding
@@ -38,6 +39,7 @@ type queue struct {
 	ledger
 	readers []*consumer
 
+	declared  bool
 	existed   bool   // before the run
 	backlog   uint32 // the messages that it held then
 	contested bool   // it has consumers besides the run's

@@ -17,6 +17,8 @@ const (
 	maxCatchUp = Duration(2 * time.Second)
 	// patience is how long a producer with a full window waits before it looks for the reason.
 	patience = time.Second
+	// maxBusy is a few batches' time.
+	maxBusy micros = 200
 )
 
 // producer numbers its messages from zero, across connections. Message n is number n/len(lanes)
@@ -41,6 +43,7 @@ type producer struct {
 	alarm      *alarm
 	lane, size int
 	breaksSeen int64
+	busySince  micros
 }
 
 type laneCursor struct {
@@ -83,7 +86,7 @@ func (p *producer) publish(conn *amqpclient.Conn) {
 	for {
 		at := now()
 		count := p.quota(plan, at)
-		if count == 0 {
+		if count == 0 || p.run.stopping.happened() {
 			break
 		}
 		if room := p.room(); room > 0 {
@@ -96,12 +99,14 @@ func (p *producer) publish(conn *amqpclient.Conn) {
 		if plan.paced() {
 			if count = min(count, plan.due(at)-p.sent.Load()); count == 0 {
 				p.alarm.sleepUntil(max(plan.at(p.sent.Load()), at+minSleep), p.run.draining)
+				p.busySince = 0
 				continue
 			}
 		}
 		if p.send(conn, count, plan, at) != nil {
 			return
 		}
+		p.share(at)
 	}
 	if p.await(conn, nil, p.confirms.empty) {
 		// A channel's methods are handled in order, so the answer comes after the last publish.
@@ -158,12 +163,27 @@ func (p *producer) send(conn *amqpclient.Conn, count uint64, plan schedule, at m
 	}
 	p.sent.Store(n)
 	p.meter.count(Counts{Sent: int64(n - first)})
-	hogging := p.batch.full() && p.run.crowded
-	err := p.batch.writeTo(conn)
-	if hogging {
+	return p.batch.writeTo(conn)
+}
+
+// share keeps a producer that never has to wait from starving the consumers of a processor.
+func (p *producer) share(at micros) {
+	switch {
+	case !p.run.crowded:
+	case p.busySince == 0:
+		p.busySince = at
+	case at-p.busySince > p.timeSlice():
 		p.alarm.yield()
+		p.busySince = 0
 	}
-	return err
+}
+
+// timeSlice is short where latency is what is measured.
+func (p *producer) timeSlice() micros {
+	if p.run.config.Rate > 0 {
+		return minSleep
+	}
+	return maxBusy
 }
 
 // following steps through a cycle without dividing.
@@ -176,6 +196,7 @@ func following(index, length int) int {
 
 // await returns true once ready does. It asks at every confirm and delivery, and when hint happens.
 func (p *producer) await(conn *amqpclient.Conn, hint event, ready func() bool) bool {
+	p.busySince = 0
 	for stuckSince := now(); !ready(); {
 		select {
 		case <-p.wake:

@@ -77,10 +77,13 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 		return nil, err
 	}
 	defer r.abortControl()
+	// A call to a broker that hangs must not hold up an interrupted run.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Duration(grace), r.abortControl) })()
 
 	if err := r.setUp(ctx); err != nil {
 		close(r.draining)
 		close(r.stopping)
+		r.abort()
 		r.disconnect()
 		_ = r.cleanUp(ctx) // the first error is the one to report
 		return nil, err
@@ -96,15 +99,17 @@ func Run(ctx context.Context, config Config) (*Result, error) {
 }
 
 func (r *run) setUp(ctx context.Context) error {
-	interrupted := context.AfterFunc(ctx, func() {
-		r.abort()
-		r.abortControl()
-	})
+	disarm := context.AfterFunc(ctx, r.abortAll)
 	err := r.open()
-	if !interrupted() {
+	if !disarm() {
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func (r *run) abortAll() {
+	r.abort()
+	r.abortControl()
 }
 
 func (r *run) open() error {
@@ -112,6 +117,7 @@ func (r *run) open() error {
 		return err
 	}
 	r.broker = describeBroker(r.topology.control.conn.ServerProperties())
+	r.topology.durable = r.config.Persistent || refusesTransientQueues(r.broker)
 	if err := r.topology.declare(never); err != nil {
 		return err
 	}
@@ -223,16 +229,17 @@ func (r *run) wait(ctx context.Context, deadline micros, done func() bool) bool 
 func (r *run) drain(ctx context.Context) {
 	r.recorder.phase = Draining
 	limit := r.config.Drain.micros()
-	settled := func() bool { return r.sated() || r.published() && r.arrived() }
+	settled := func() bool { return r.published() && (r.sated() || r.arrived()) }
 	if !r.wait(ctx, now()+limit, settled) && ctx.Err() != nil {
 		limit = min(limit, grace.micros())
 		r.wait(context.Background(), now()+limit, settled)
 	}
 	r.noticeStrangers()
 	close(r.stopping)
-	r.silenced = r.wait(context.Background(), now()+max(limit, grace.micros()), func() bool {
-		return !slices.ContainsFunc(r.consumers, func(c *consumer) bool { return !c.silent.Load() })
+	r.wait(context.Background(), now()+max(limit, grace.micros()), func() bool {
+		return all(r.consumers, func(c *consumer) bool { return c.silent.Load() || c.gone.Load() })
 	})
+	r.silenced = all(r.consumers, func(c *consumer) bool { return c.silent.Load() })
 	if rest := r.recorder.read(); rest.Counts != r.recorder.last.Counts {
 		r.recorder.sample()
 	}
@@ -240,7 +247,7 @@ func (r *run) drain(ctx context.Context) {
 
 func (r *run) disconnect() {
 	close(r.closing)
-	defer time.AfterFunc(time.Duration(grace), r.abort).Stop()
+	defer time.AfterFunc(time.Duration(grace), r.abortAll).Stop()
 	r.serving.Wait()
 	r.abort()
 	for _, a := range r.alarms {

@@ -114,10 +114,12 @@ func (m *inspection) complete() bool { return m.seen >= m.size }
 
 func (m *inspection) add(part []byte) {
 	if m.seen < MinSize {
-		taken := copy(m.head[m.seen:], part)
-		m.seen, part = m.seen+taken, part[taken:]
-		if m.seen == MinSize {
-			m.readStamp()
+		head, taken := part, min(len(part), MinSize-m.seen)
+		if taken < MinSize { // the stamp is split over frames
+			head = append(m.head[:m.seen], part[:taken]...)
+		}
+		if m.seen, part = m.seen+taken, part[taken:]; m.seen == MinSize {
+			m.readStamp(head)
 		}
 	}
 	if m.stamped && !bytes.Equal(part, m.noise.part(m.id, m.size, m.seen, len(part))) {
@@ -126,8 +128,8 @@ func (m *inspection) add(part []byte) {
 	m.seen += len(part)
 }
 
-func (m *inspection) readStamp() {
-	low, high := binary.LittleEndian.Uint64(m.head[:]), binary.LittleEndian.Uint32(m.head[8:])
+func (m *inspection) readStamp(head []byte) {
+	low, high := binary.LittleEndian.Uint64(head), binary.LittleEndian.Uint32(head[8:])
 	at := low>>idBits | uint64(high>>checkBits)<<(64-idBits)
 	m.id, m.sentAt = messageID(low&(1<<idBits-1)), int64(at)
 	m.stamped = high&(1<<checkBits-1) == stampCheck(m.id, at, m.size)

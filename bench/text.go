@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
+
+	"leveret.example/leveret/internal/amqpclient"
 )
 
 // String returns the sample as a line of progress.
@@ -34,7 +35,7 @@ func (s Sample) String() string {
 // Summary returns the result as a few lines of text.
 func (r *Result) Summary() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n\n", printable(r.Title()), printable(r.Shape))
+	fmt.Fprintf(&text, "%s: %s\n\n", amqpclient.Printable(r.Title()), amqpclient.Printable(r.Shape))
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, fact := range r.facts() {
 		fmt.Fprintf(table, "%s\t%s\n", fact.Name, fact.Text)
@@ -48,7 +49,7 @@ func (r *Result) Summary() string {
 		table.Flush()
 	}
 	for _, notice := range r.Notices {
-		fmt.Fprintf(&text, "\nNote: %s", printable(notice))
+		fmt.Fprintf(&text, "\nNote: %s", amqpclient.Printable(notice))
 	}
 	return strings.TrimRight(text.String(), "\n") + "\n"
 }
@@ -168,14 +169,4 @@ func span(microseconds float64) string {
 		return fmt.Sprintf("%.3g s", microseconds/1e6)
 	}
 	return fmt.Sprintf("%.0f s", microseconds/1e6)
-}
-
-// printable keeps a broker's or user's text from controlling the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

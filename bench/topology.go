@@ -62,21 +62,19 @@ func inspectQueue(conn *amqpclient.Conn, q *queue) (state frame.QueueDeclareOK, 
 	return state, exists, err
 }
 
-// inspect returns how many messages wait in a queue, and notes whether strangers consume from it.
-func (t *topology) inspect(q *queue) (depth int64, err error) {
-	if q.name == directReplyTo {
-		return 0, nil
+// inspect returns how many messages wait in a queue, and whether it has more consumers than the
+// run's.
+func (t *topology) inspect(q *queue) (depth int64, strangers bool, err error) {
+	own := len(q.readers)
+	if t.config.Poll {
+		own = 0
 	}
 	err = t.use(func(conn *amqpclient.Conn) error {
 		state, _, err := inspectQueue(conn, q)
-		own := len(q.readers)
-		if t.config.Poll {
-			own = 0
-		}
-		depth, q.contested = int64(state.MessageCount), q.contested || !q.fresh && int(state.ConsumerCount) > own
+		depth, strangers = int64(state.MessageCount), int(state.ConsumerCount) > own
 		return err
 	})
-	return depth, err
+	return depth, strangers, err
 }
 
 // declare makes sure of everything, unless that has been done since the given time. So when a
@@ -94,7 +92,8 @@ func (t *topology) declare(unlessSince micros) error {
 			if q.existed && t.config.Predeclared {
 				continue
 			}
-			if err := conn.Call(channel, t.queueDeclaration(q.name), frame.IDQueueDeclareOK, nil); err != nil {
+			err := conn.Call(channel, t.queueDeclaration(q.name), frame.IDQueueDeclareOK, nil)
+			if q.declared = q.declared || err == nil || transient(err); err != nil {
 				return fmt.Errorf("declare queue %q: %w", q.name, err)
 			}
 		}
@@ -128,7 +127,18 @@ func (t *topology) declareExchange(conn *amqpclient.Conn) error {
 
 func (p *plan) queueDeclaration(name string) frame.QueueDeclare {
 	arguments, _ := frame.TableOf(p.config.QueueArgs) // Validate has tried it
-	return frame.QueueDeclare{Queue: name, Durable: p.config.Persistent, AutoDelete: p.config.AutoDelete, Arguments: arguments}
+	return frame.QueueDeclare{Queue: name, Durable: p.durable, AutoDelete: p.config.AutoDelete, Arguments: arguments}
+}
+
+// refusesTransientQueues is true of RabbitMQ from 4.3, unless they are exclusive.
+func refusesTransientQueues(broker string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(broker, "RabbitMQ %d.%d", &major, &minor)
+	return err == nil && (major > 4 || major == 4 && minor >= 3)
+}
+
+func (t *topology) removes(q *queue) bool {
+	return q.declared && !q.existed && !q.contested && !t.config.Keep
 }
 
 // remove deletes what the run created, unless others have come to use it.
@@ -151,7 +161,7 @@ func (t *topology) remove() error {
 			}
 		}
 		for _, q := range t.queues {
-			if !q.existed && !q.contested {
+			if t.removes(q) {
 				try(frame.NotFound, frame.QueueDelete{Queue: q.name}, frame.IDQueueDeleteOK)
 			}
 		}

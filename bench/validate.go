@@ -148,6 +148,9 @@ func (c *Config) parseURIs() ([]amqpclient.URI, error) {
 		if uris[i], err = amqpclient.ParseURI(text); err != nil {
 			return nil, err
 		}
+		for name := range uris[i].Query {
+			return nil, fmt.Errorf("the parameter %.40q is not supported", name)
+		}
 	}
 	return uris, nil
 }

@@ -146,7 +146,7 @@ func (c *Conn) acknowledgeClose(channel uint16, args []byte) error {
 	if err := reason.Decode(args); err != nil {
 		return c.fail(err)
 	}
-	refusal := &frame.Exception{Code: reason.Code, Text: reason.Text}
+	refusal := &frame.Exception{Code: reason.Code, Text: Printable(reason.Text)}
 	if channel != 0 {
 		_ = c.Send(channel, frame.ChannelCloseOK{}) // if it fails, so does the next use
 		return refusal
@@ -154,7 +154,7 @@ func (c *Conn) acknowledgeClose(channel uint16, args []byte) error {
 	// A writer may be stuck on a broker that has stopped reading.
 	_ = c.stream.SetWriteDeadline(time.Now().Add(time.Second))
 	_ = c.Send(0, frame.ConnectionCloseOK{})
-	c.Abort()
+	_ = c.fail(refusal)
 	return refusal
 }
 
