@@ -29,7 +29,8 @@ type batch struct {
 func (b *batch) full() bool { return len(b.bytes)+b.borrowed >= batchBytes }
 
 func (b *batch) add(route *route, id messageID, at micros, size int) {
-	out := append(b.bytes, route.publish...)
+	out := b.bytes
+	out = append(out, route.publish...)
 	out = frame.AppendContentHeader(out, channel, route.properties, size)
 	for offset := 0; offset < size; {
 		end := min(size, offset+b.frameMax-frame.Overhead)

@@ -89,8 +89,10 @@ func (l *ledger) enter(arrivals []arrival, reached map[uint32]uint64, counts *Co
 		if t == nil {
 			continue
 		}
-		first := a.first.sequenceNear(t.seen.end)
-		fresh := t.seen.add(first, a.count)
+		source, first := a.first.source(), a.first.sequenceNear(t.seen.end)
+		behind := min(a.count, max(reached[source], first)-first)
+		late := t.seen.add(first, behind)
+		fresh := late + t.seen.add(first+behind, a.count-behind)
 		if t.stream != nil {
 			t.stream.producer.land(fresh)
 		}
@@ -99,9 +101,8 @@ func (l *ledger) enter(arrivals []arrival, reached map[uint32]uint64, counts *Co
 			continue
 		}
 		counts.Duplicated += int64(a.count - fresh)
-		source := a.first.source()
-		if ahead := reached[source]; first < ahead && t.mustBeOrdered(first) {
-			counts.Reordered += int64(min(fresh, ahead-first))
+		if late > 0 && t.mustBeOrdered(first) {
+			counts.Reordered += int64(late)
 		}
 		if reached != nil {
 			reached[source] = max(reached[source], first+a.count)
