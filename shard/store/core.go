@@ -9,11 +9,6 @@ import (
 	"leveret.example/leveret/shard/mail"
 )
 
-const (
-	firstRetry = 10 * time.Millisecond
-	lastRetry  = 500 * time.Millisecond
-)
-
 // core is the store without its goroutine and its clock. Its driver gives it letters with accept,
 // calls step while that finds work, and calls retry and rest when time has passed.
 type core struct {
@@ -38,6 +33,7 @@ type core struct {
 
 	stall      error // why writes wait for retry
 	retryDelay time.Duration
+	reserved   bool // the reserve file is whole
 }
 
 func newCore(options Options, sizes limits) *core {
@@ -120,39 +116,6 @@ func (c *core) step() bool {
 
 func (c *core) unwritten() bool {
 	return len(c.appends) > 0 || len(c.syncs) > 0 || c.tombstonesWritten < len(c.tombstones)
-}
-
-// check stalls the store if a write has failed.
-func (c *core) check(err error) {
-	if err != nil && c.stall == nil {
-		c.stall = err
-		c.Logger.Error("cannot write: nothing is confirmed until the disk works again", "error", err)
-		c.Stalled(err)
-	}
-}
-
-// failing reports whether retry should be called, after retryDelay.
-func (c *core) failing() bool { return c.stall != nil || len(c.postponed) > 0 }
-
-// retry tries again what the disk refused. It first frees all the space that it can: a checkpoint
-// needs none, makes settlements durable, and lets dead files go.
-func (c *core) retry() {
-	c.fetches, c.postponed = append(c.fetches, c.postponed...), nil
-	c.retryDelay = min(2*c.retryDelay, lastRetry)
-	if c.stall == nil {
-		return
-	}
-	c.files.removeSpares()
-	var err error
-	if dead, _ := c.survey(); dead > 0 || len(c.tombstones) > 0 || len(c.syncs) > 0 || c.checkpointDue {
-		err = c.checkpoint(nil)
-		c.files.removeSpares()
-	}
-	if errors.Join(err, c.commit(true)) == nil {
-		c.stall, c.retryDelay = nil, firstRetry
-		c.Logger.Info("the disk works again")
-		c.Stalled(nil)
-	}
 }
 
 // close finishes the letters and writes a last checkpoint. A letter that the disk leaves unfinished

@@ -126,8 +126,8 @@ func (x *index) forget(l *lane, r ids.Range) bool {
 
 // shrink gives back the room of a list that was once long, which adds up over thousands of queues.
 func (l *lane) shrink() {
-	const keptSpans = 16
-	if l.peak > 2*l.spans.Len()+keptSpans {
+	const keptSpans = 4
+	if l.peak > l.spans.Len()*3/2+keptSpans {
 		var rebuilt ids.Index[extent]
 		for s := range l.spans.Overlapping(ids.Everything) {
 			rebuilt.Insert(s.Range, s.Value)

@@ -88,7 +88,7 @@ func (j *Journal) read() (entries [][]byte, damaged bool, err error) {
 	}
 	scanner := record.Scanner{Source: r, Name: j.current, End: record.FileHeaderSize, Synced: map[uint32]uint32{}}
 	if !headerIntact {
-		j.keep = !j.folder.report(r, fileHeaderHole, fileHeaderHole.To) || j.keep
+		j.keep = !j.folder.report(r, fileHeaderHole, r.size) || j.keep
 	}
 	end := scanner.End
 	for found, ok := scanner.Next(); ok; found, ok = scanner.Next() {
@@ -215,26 +215,14 @@ func (j *Journal) retireStale() {
 }
 
 // makeRoom sizes a file for the given contents, as far as the disk allows, and returns its size.
-// Written blocks, unlike reserved ones, need no change to the file system's own records later.
 func (j *Journal) makeRoom(file disk.File, contents int64) int64 {
 	wanted := disk.RoundUp(2*contents + j.room)
-	size, err := file.Size()
-	if err != nil {
-		return 0
-	}
+	size := grow(file, wanted)
 	if size > 2*wanted && file.Truncate(wanted) == nil {
 		return wanted
 	}
-	for size = disk.RoundDown(size); size < wanted && err == nil; {
-		var written int
-		written, err = file.WriteAt(filler[:min(wanted-size, journalBuffer)], size)
-		size += int64(written)
-	}
 	return size
 }
-
-// filler starts with a header, so that even a spare says what it is.
-var filler = record.AppendFileHeader(make([]byte, 0, journalBuffer), record.Version)[:journalBuffer]
 
 func (j *Journal) closeFile() {
 	if j.file != nil {

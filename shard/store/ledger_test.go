@@ -129,7 +129,7 @@ func (g *ledger) checkAccount(queue mail.QueueID, a *account, r *Recovered, vouc
 		}
 		require(!e.persistent || !e.confirmed || e.settledAt > 0 || g.mayLose(), "queue %d: confirmed %d is lost", queue, id)
 		// The record of a settled message stays, in case damage brings it back.
-		if !e.persistent || id >= r.Next {
+		if !e.persistent {
 			delete(a.entries, id)
 		} else if e.settledAt == 0 || vouched {
 			e.settledAt = 1

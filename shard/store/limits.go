@@ -29,7 +29,7 @@ var defaultLimits = limits{
 	waste:       64 << 20,
 	idleWaste:   1 << 20,
 	journalRoom: 256 << 10,
-	spans:       48 << 10,
+	spans:       40 << 10,
 	tombstones:  8 << 10,
 	spareFiles:  4,
 	openFiles:   64,

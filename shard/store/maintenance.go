@@ -49,10 +49,10 @@ func (c *core) maintain() bool {
 	case c.checkpointDue || c.sinceCheckpoint >= max(c.limits.replaySize, logPerCheckpoint*c.checkpointSize):
 		c.check(c.checkpoint(nil))
 	case c.files.removeSpare(kept):
-	case c.sweep.running():
+	case c.sweep.running:
 		c.check(c.stepSweep())
 	case c.index.spans > c.spanLimit():
-		c.startSweep(c.limits.extentSize/smallestPieceShare, 2)
+		c.startSweep(c.limits.extentSize/smallestPieceShare, 2, noFile)
 	case c.tidying == tidyDue:
 		c.startTidying()
 	case c.tidying == tidySwept:
@@ -70,19 +70,26 @@ func (c *core) spanLimit() int {
 
 // crowded reports whether commits must wait for consolidation, which they would otherwise outrun.
 func (c *core) crowded() bool {
-	return c.sweep.running() && c.index.spans > c.spanLimit()+c.limits.spans/4
+	return c.sweep.running && c.index.spans > c.spanLimit()+c.limits.spans/4
 }
 
-// survey returns the bytes in files that are dead, and those wasted in files that are sparse.
-func (c *core) survey() (dead, wasted int64) {
+// usage is how the log's files are used.
+type usage struct {
+	dead, wasted int64 // bytes in files that are dead, and dead bytes in those that are sparse
+	liveFiles    int
+}
+
+func (c *core) survey() (u usage) {
 	for _, s := range c.files.segments {
 		if c.files.dead(s) {
-			dead += max(s.size, 1)
-		} else if s != c.files.active && c.sparse(s) {
-			wasted += s.size - s.live
+			u.dead += max(s.size, 1)
+		} else if s != c.files.active {
+			if u.liveFiles++; c.sparse(s) {
+				u.wasted += s.size - s.live
+			}
 		}
 	}
-	return dead, wasted
+	return u
 }
 
 // sparse reports whether copying what is live in a file frees more than it writes.
@@ -94,19 +101,15 @@ func (c *core) sparse(s *segment) bool {
 // themselves, so sparse ones are left alone until they waste a good deal.
 func (c *core) review() {
 	c.reviewDue, c.index.released = false, 0
-	dead, wasted := c.survey()
-	if dead >= int64(c.limits.spareFiles-1)*c.limits.fileSize {
+	u := c.survey()
+	if u.dead >= int64(c.limits.spareFiles-1)*c.limits.fileSize {
 		c.checkpointDue = true
 	}
-	if wasted > max(c.limits.waste, c.index.raw/4) && !c.sweep.running() {
-		c.startSweep(0, 0)
-		c.chooseEvacuees()
+	if u.wasted > max(c.limits.waste, c.index.raw/4) && !c.sweep.running {
+		c.startSweep(0, 0, c.sparse)
 	}
-}
-
-func (c *core) chooseEvacuees() {
-	for _, s := range c.files.segments {
-		s.evacuating = s != c.files.active && c.sparse(s)
+	if u.liveFiles >= reserveFrom && !c.reserved {
+		c.setReserve(true)
 	}
 }
 
@@ -122,16 +125,17 @@ func (c *core) startTidying() {
 	if s := c.files.active; s != nil && c.sparse(s) {
 		c.files.seal()
 	}
-	c.startSweep(c.limits.extentSize/smallShare, fewestPieces)
+	c.startSweep(c.limits.extentSize/smallShare, fewestPieces, c.sparse)
 	c.sweep.tidying = true
-	c.chooseEvacuees()
 }
 
 func (c *core) finishTidying() {
-	if dead, _ := c.survey(); dead > 0 {
+	u := c.survey()
+	if u.dead > 0 {
 		c.checkpointDue = true
 		return
 	}
+	c.setReserve(u.liveFiles >= reserveFrom)
 	c.tidying, c.excessSpans = tidy, 0
 	c.files.closeReaders()
 	c.files.setBuffer(disk.BlockSize)

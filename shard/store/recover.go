@@ -187,10 +187,8 @@ func (r *recovery) reportDamage() error {
 		if s.name.Generation >= r.from.Generation {
 			scanner.Expect(synced)
 		}
-		if s.name.Generation < r.from.Generation && s.spans > 0 || s.name.Generation == r.from.Generation && r.from.Offset > record.FileHeaderSize {
-			synced = max(synced, record.FileHeaderSize)
-		}
-		if !result.headerIntact && synced > 0 {
+		// The header of a file that holds nothing may be torn or missing, and matters to nobody.
+		if !result.headerIntact && (synced > 0 || s.spans > 0) {
 			scanner.Holes = append(scanner.Holes, fileHeaderHole)
 		}
 		for _, hole := range scanner.Holes {

@@ -16,7 +16,7 @@ type segment struct {
 	size  int64
 	live  int64 // stored bytes of the extents in it
 	spans int
-	// evacuating is set while what is live in it is being copied forward.
+	// evacuating tells the running sweep to copy what is live in it forward.
 	evacuating bool
 	// keep is set when it has damage that could not be copied aside.
 	keep   bool
@@ -69,6 +69,7 @@ func (f *logFiles) prepare() error {
 	}
 	file, err := f.disk.Create(path)
 	if err != nil {
+		f.remove(s.name.String())
 		return err
 	}
 	f.active, f.segments[f.generation], f.file = s, s, file
@@ -111,14 +112,22 @@ func (f *logFiles) seal() {
 }
 
 // abandon leaves the active file after a failure: a second sync could report success for pages
-// that the first discarded.
+// that the first discarded. What was not synced is given back.
 func (f *logFiles) abandon() {
 	s := f.active
-	f.seal()
-	if s != nil && f.synced.Generation != s.name.Generation {
+	if s == nil {
+		return
+	}
+	if f.synced.Generation != s.name.Generation {
+		f.seal()
 		delete(f.segments, s.name.Generation)
 		f.remove(s.name.String())
+		return
 	}
+	if size := disk.RoundUp(int64(f.synced.Offset)); f.file.Truncate(size) == nil {
+		s.size = size
+	}
+	f.seal()
 }
 
 // replayFrom returns the position before which a checkpoint taken now makes the log needless.

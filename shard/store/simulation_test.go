@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
@@ -109,6 +110,7 @@ func (w *world) judge(simulate func()) (err error) {
 func runSeeds(t *testing.T, simulate func(*world)) {
 	crashes := 0
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		cryptotest.SetGlobalRandom(t, seed) // for the files' stamps
 		w := newWorld(seed)
 		if err := w.judge(func() { simulate(w) }); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
@@ -178,13 +180,13 @@ func (s *simulation) newQueue() mail.QueueID {
 func (s *simulation) open() bool {
 	s.pool = new(message.Pool)
 	s.writer, s.outstanding, s.stalled = message.Writer{Pool: s.pool}, map[uint64]ids.Range{}, false
-	clean := s.clean
+	clean, written := s.clean, s.written
 	s.clean = false
 	c, recovered, err := openCore(Options{
 		Dir: "data", Disk: s.disk, Pool: s.pool, Logger: slog.New(&s.log), Done: s.done,
 		Stalled: func(cause error) {
 			require(s.stalled == (cause == nil), "Stalled(%v) changes nothing", cause)
-			s.stalled = cause != nil
+			s.stalled, s.written = cause != nil, s.synced // a failure may take what was not synced
 		},
 	}, smallLimits)
 	if err != nil {
@@ -193,7 +195,7 @@ func (s *simulation) open() bool {
 		return false
 	}
 	s.core, s.doubted = c, s.doubted || s.disk.FailedSyncs > 0
-	s.written = max(s.written, s.synced)
+	s.written = max(written, s.synced)
 	s.checkRecovery(recovered, clean, !s.stalled && s.disk.FailedSyncs == 0)
 	if s.written = s.synced; s.stalled {
 		s.written, s.synced = 1, 1

@@ -25,7 +25,7 @@ var smallLimits = limits{
 
 func newRandom(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, seed)) }
 
-// body is a function of its seed. Those of odd seeds compress well. The golden folder depends on it.
+// body is a function of its seed. Those of odd seeds compress. The golden folder depends on it.
 func body(seed uint64, size int) []byte {
 	data := make([]byte, 0, size+8)
 	for state := seed; len(data) < size; {
@@ -39,8 +39,8 @@ func body(seed uint64, size int) []byte {
 
 // addMessage puts a message at the end of an Append.
 func addMessage(l *mail.Letter, w *message.Writer, id uint64, persistent bool, content []byte) {
-	run := w.Write(&message.Message{Key: []byte("key"), Body: content})
-	run.First, run.Persistent = id, persistent
+	run := message.Run{First: id, Persistent: persistent}
+	w.Write(&message.Message{Key: []byte("key"), Body: content}, &run)
 	if n := len(l.Runs); n == 0 || l.Runs[n-1].IDs().End != id || !l.Runs[n-1].Extend(&run) {
 		l.Runs = append(l.Runs, run.Retained())
 	}
@@ -208,6 +208,6 @@ func (r *rig) mustRead(queue mail.QueueID, first, end uint64) {
 
 func filesOf(d *faulty.Disk, series string) []string {
 	return slices.DeleteFunc(d.Names(), func(name string) bool {
-		return !strings.HasPrefix(name, series+"-0") || strings.HasSuffix(name, ".damaged")
+		return !strings.HasPrefix(name, series+"-0") || strings.Contains(name, ".")
 	})
 }

@@ -28,15 +28,18 @@ type sweep struct {
 	fewest  int // ...where at least this many are neighbours
 	tidying bool
 	moved   bool
-	active  bool
+	running bool
 	group   []span
 }
 
-func (s *sweep) running() bool { return s.active }
-
-func (c *core) startSweep(small, fewest int) {
-	c.sweep = sweep{queues: c.index.queueIDs(), small: small, fewest: fewest, active: true}
+func (c *core) startSweep(small, fewest int, evacuate func(*segment) bool) {
+	c.sweep = sweep{queues: c.index.queueIDs(), small: small, fewest: fewest, running: true}
+	for _, s := range c.files.segments {
+		s.evacuating = s != c.files.active && evacuate(s)
+	}
 }
+
+func noFile(*segment) bool { return false }
 
 // stepSweep copies a bounded amount, as one batch.
 func (c *core) stepSweep() error {
@@ -76,24 +79,25 @@ func (c *core) stepSweep() error {
 func (c *core) nextGroup(l *lane) bool {
 	s := &c.sweep
 	s.group = s.group[:0]
-	size, cost, evacuating := 0, 0, false
+	size, cost, worthwhile := 0, 0, false
 	for at := range l.spans.Overlapping(ids.Range{First: s.next, End: math.MaxUint64}) {
 		c.loader.cost += visitCost
 		leaving := c.index.segments[at.Value.generation].evacuating
 		size += int(at.Value.raw)
 		cost += int(at.Value.size) + seekCost
-		if len(s.group) >= max(1, s.fewest) && (size > c.limits.extentSize || cost > c.limits.stepSize) {
+		if worthwhile && (size > c.limits.extentSize || cost > c.limits.stepSize) {
 			return true
 		}
 		s.next = at.End
 		if !leaving && int(at.Value.raw) >= s.small {
-			return evacuating || len(s.group) >= max(1, s.fewest)
+			return worthwhile
 		}
-		s.group, evacuating = append(s.group, *at), evacuating || leaving
+		s.group = append(s.group, *at)
+		worthwhile = worthwhile || leaving || len(s.group) >= s.fewest
 	}
 	c.loader.cost += visitCost
 	s.lane, s.next = s.lane+1, 0
-	return evacuating || len(s.group) >= max(1, s.fewest)
+	return worthwhile
 }
 
 // moveGroup leaves an extent that cannot be read where it is.
@@ -116,10 +120,7 @@ func (c *core) moveGroup(q *queue, lane int) {
 func (c *core) finishSweep() {
 	done := c.sweep
 	c.sweep = sweep{}
-	for _, s := range c.files.segments {
-		s.evacuating = false
-	}
-	c.reviewDue = done.moved
+	c.reviewDue = c.reviewDue || done.moved
 	switch {
 	case done.tidying:
 		if !done.moved && c.tidying == tidyDue {
@@ -129,7 +130,7 @@ func (c *core) finishSweep() {
 		c.excessSpans = 0
 		excess := c.index.spans - (c.spanLimit() - c.limits.spans/2)
 		if larger := done.small * pieceGrowth; excess > 0 && larger <= c.limits.extentSize/2 {
-			c.startSweep(larger, done.fewest)
+			c.startSweep(larger, done.fewest, noFile)
 		} else {
 			c.excessSpans = max(0, excess)
 		}

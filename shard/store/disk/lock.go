@@ -19,6 +19,10 @@ func Lock(folder string) (io.Closer, error) {
 	if err := makeFolder(filepath.Clean(folder)); err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", folder, err)
 	}
+	// A folder that holds other things may be meant to be shared, and a mount point may not be ours.
+	if names, err := (Real{}).List(folder); err == nil && len(names) == 0 {
+		_ = os.Chmod(folder, privateFolder)
+	}
 	f, err := os.OpenFile(filepath.Join(folder, "lock"), os.O_RDWR|os.O_CREATE, privateFile)
 	if err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", folder, err)

@@ -18,6 +18,8 @@ const (
 	Gap                      // none: a journal once lost entries to damage
 )
 
+func (k Kind) hasQueue() bool { return k == Messages || k == Forget || k == Drop }
+
 // Flags qualify a Messages record.
 type Flags uint8
 

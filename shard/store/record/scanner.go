@@ -29,7 +29,7 @@ func (m *Memory) From(offset int64, _ int) []byte {
 type Hole struct {
 	From, To int64
 	Queue    uint64 // if Named
-	Named    bool   // the record's header is intact
+	Named    bool   // the record's header is intact, and is about a queue
 }
 
 // Scanner finds every intact record in a file, whatever lies between them.
@@ -65,7 +65,7 @@ func (s *Scanner) Next() (Record, bool) {
 		if len(payload) >= size && crc32.Checksum(payload[:size], castagnoli) == f.payloadSum {
 			return Record{f.Header, offset, payload[:size]}, true
 		}
-		s.Holes = append(s.Holes, Hole{offset, s.End, f.Queue, true})
+		s.Holes = append(s.Holes, Hole{offset, s.End, f.Queue, f.Kind.hasQueue()})
 	}
 }
 
