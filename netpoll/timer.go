@@ -2,6 +2,11 @@ package netpoll
 
 import "time"
 
+var start = time.Now()
+
+// Now returns the time in Unix milliseconds, by a clock that is never set back or forward.
+func Now() int64 { return start.UnixMilli() + time.Since(start).Milliseconds() }
+
 // Timer runs a function on its loop. A stopped or reset timer never fires for its old deadline.
 type Timer struct {
 	loop     *Loop

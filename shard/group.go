@@ -41,6 +41,7 @@ func NewGroup(count int, policy Placement, env *client.Environment) (*Group, err
 		if s.loop, err = netpoll.NewLoop(s); err != nil {
 			return nil, errors.Join(err, g.Close())
 		}
+		s.timer = s.loop.NewTimer(s.onTimer)
 		s.clients = client.NewHost(env, index, s.loop, g)
 		g.shards = append(g.shards, s)
 	}

@@ -3,6 +3,8 @@
 package shard
 
 import (
+	"time"
+
 	"leveret.example/leveret/netpoll"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/mail"
@@ -19,19 +21,15 @@ type shard struct {
 	loop    *netpoll.Loop
 	clients *client.Host
 	queues  *queue.Host
+
+	timer   *netpoll.Timer
+	timerAt int64 // zero when it is not set
 }
 
 // Work handles the letters that have come, and those that they send to this shard.
 func (s *shard) Work() {
 	for round := 0; round < roundsPerWork && !s.box.Empty(); round++ {
-		for l := range s.box.Batch() {
-			if l.Kind.ToQueue() {
-				s.queues.Handle(l)
-			} else {
-				s.clients.Handle(l)
-			}
-		}
-		s.queues.EndBatch()
+		s.handleBatch()
 	}
 	if s.queues.SweepDue() {
 		s.queues.Sweep()
@@ -40,6 +38,28 @@ func (s *shard) Work() {
 			other.loop.Wake()
 		}
 	}
+}
+
+func (s *shard) handleBatch() {
+	now := netpoll.Now()
+	s.queues.SetTime(now)
+	for l := range s.box.Batch() {
+		if l.Kind.ToQueue() {
+			s.queues.Handle(l)
+		} else {
+			s.clients.Handle(l)
+		}
+	}
+	s.queues.EndBatch()
+	if at := s.queues.NextWakeup(); at != 0 && (s.timerAt == 0 || at < s.timerAt) {
+		s.timerAt = at
+		s.timer.Reset(time.Duration(at-now) * time.Millisecond)
+	}
+}
+
+func (s *shard) onTimer() {
+	s.timerAt = 0
+	s.handleBatch()
 }
 
 // Idle reports whether no letter waits.

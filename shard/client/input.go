@@ -2,9 +2,9 @@ package client
 
 import (
 	"errors"
-	"time"
 
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/netpoll"
 	"leveret.example/leveret/shard/message"
 )
 
@@ -14,7 +14,7 @@ const maxFanOut = 16 << 20
 // Received handles frames until the input ends, or the connection has to wait.
 func (c *connection) Received(input []byte) (consumed int) {
 	h := c.host
-	h.now, h.outbox.fannedOut = time.Now().UnixMilli(), 0
+	h.now, h.outbox.fannedOut = netpoll.Now(), 0
 	for consumed < len(input) && !c.socket.Paused() {
 		if h.outbox.fannedOut > maxFanOut {
 			c.socket.Yield()

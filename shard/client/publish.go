@@ -24,7 +24,12 @@ func (ch *channel) publish() error {
 	ch.published++
 	ch.touch()
 	if len(queues) > 0 {
-		run := ch.runOf(m)
+		var run message.Run
+		if ch.assembly.InProgress() {
+			run = ch.assembly.Run()
+		} else {
+			h.writer.Write(m, &run)
+		}
 		run.First, run.Persistent = ch.published, m.Properties.IsPersistent()
 		for _, q := range queues {
 			ch.addToLetter(q, &run)
@@ -51,14 +56,6 @@ func (ch *channel) exchangeToPublish(name []byte) (*catalog.Exchange, error) {
 	default:
 		return x, nil
 	}
-}
-
-// runOf makes the message's one copy, unless it was assembled in place.
-func (ch *channel) runOf(m *message.Message) message.Run {
-	if ch.assembly.InProgress() {
-		return ch.assembly.Run()
-	}
-	return ch.host.writer.Write(m)
 }
 
 func (ch *channel) addToLetter(q *catalog.Queue, run *message.Run) {

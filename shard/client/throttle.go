@@ -4,7 +4,7 @@ import "leveret.example/leveret/frame"
 
 const (
 	// publishWindow is the bytes that a connection may have published and not had taken.
-	publishWindow = 4 << 20
+	publishWindow = 2 << 20
 	// maxUnsentReplies is how much a client may ask for without reading the answers.
 	// Deliveries do not count: credit bounds them, and a client may well write before it reads.
 	maxUnsentReplies = 32 << 20

@@ -16,9 +16,9 @@ type Writer struct {
 	used  int
 }
 
-// Write copies m and returns it as a run that has no reference of its own: it is valid until
+// Write copies m and points run at it. The run has no reference of its own: it is valid until
 // the next Write.
-func (w *Writer) Write(m *Message) Run {
+func (w *Writer) Write(m *Message, run *Run) {
 	size := m.HeadSize() + len(m.Body)
 	if w.chunk == nil || w.used+size > len(w.chunk.Bytes) {
 		w.Close()
@@ -26,8 +26,8 @@ func (w *Writer) Write(m *Message) Run {
 	}
 	record := w.chunk.Bytes[w.used : w.used+size]
 	copy(record[m.PutHead(record, len(m.Body)):], m.Body)
+	run.Chunk, run.Start, run.End, run.Count = w.chunk, uint32(w.used), uint32(w.used+size), 1
 	w.used += size
-	return Run{Chunk: w.chunk, Start: uint32(w.used - size), End: uint32(w.used), Count: 1}
 }
 
 // Close lets go of the current chunk.

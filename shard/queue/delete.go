@@ -45,6 +45,8 @@ func (q *queue) destroy() {
 
 	q.dispatcher = dispatcher{}
 	q.ready = ids.Set{}
+	q.releaseConfirms()
+	q.cancelWakeup()
 	q.finish(ids.Everything)
 	if q.forget != nil {
 		q.forget.Free()

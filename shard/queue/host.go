@@ -21,6 +21,8 @@ type Host struct {
 	outside Outside
 	pool    *message.Pool
 	queues  map[mail.QueueID]*queue
+	now     int64
+	wakeups wakeups
 	stirred []*queue
 	served  []*consumer // those with a letter in the making
 	pager

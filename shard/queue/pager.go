@@ -104,7 +104,6 @@ func (q *queue) letterToSelf() *mail.Letter {
 // confirm answers a publish that needs no sync. While memory is full and the disk is behind,
 // the answer waits, and so in time does the publisher.
 func (h *Host) confirm(l *mail.Letter) {
-	l.ReleaseRuns()
 	if h.spills > 0 && h.pool.InUse() > memoryLimit {
 		h.heldConfirms = append(h.heldConfirms, l)
 	} else {

@@ -16,6 +16,8 @@ type queue struct {
 	sequence
 	bodies
 	dispatcher
+	pacer
+	wakeup
 
 	forget   *mail.Letter // settled ids that the store has yet to hear of
 	fetching bool
@@ -96,7 +98,7 @@ func (q *queue) publish(l *mail.Letter) {
 		q.stored.Add(added)
 		q.host.store(l, mail.Append, mail.Confirm)
 	} else {
-		q.host.confirm(l)
+		q.holdConfirm(l)
 	}
 }
 
@@ -126,6 +128,7 @@ func (q *queue) take(count uint64, size int, flags mail.Flags) (message.Run, boo
 	}
 	run.Redelivered = redelivered
 	run.Chunk.Retain()
+	q.noteLeft(&run, q.host.now)
 	q.checkOut(run.IDs())
 	if flags&mail.NoAck != 0 {
 		q.finish(run.IDs())
@@ -167,6 +170,7 @@ func (q *queue) purge(l *mail.Letter) {
 func (q *queue) endBatch() {
 	q.stirred = false
 	q.dispatch()
+	q.releaseConfirms()
 	if q.forget != nil {
 		q.host.store(q.forget, mail.Forget, 0)
 		q.forget = nil
