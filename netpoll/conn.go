@@ -1,8 +1,6 @@
 package netpoll
 
 import (
-	"net/netip"
-
 	"github.com/panjf2000/gnet/v2/pkg/netpoll"
 	"golang.org/x/sys/unix"
 )
@@ -20,7 +18,7 @@ type Handler interface {
 
 // Conn is a non-blocking socket on a loop. It holds buffers only while it has bytes pending.
 type Conn struct {
-	Remote netip.AddrPort
+	Peer
 	// BytesRead and BytesWritten count what has crossed the socket.
 	BytesRead, BytesWritten uint64
 
@@ -37,10 +35,10 @@ type Conn struct {
 // Adopt starts serving a socket. Its handler hears nothing before the next turn.
 func (l *Loop) Adopt(socket Socket, handler Handler) (*Conn, error) {
 	if err := l.poller.AddReadWrite(&netpoll.PollAttachment{FD: socket.fd}, true); err != nil {
-		_ = unix.Close(socket.fd)
+		socket.Close()
 		return nil, err
 	}
-	c := &Conn{Remote: socket.Remote, loop: l, fd: socket.fd, handler: handler}
+	c := &Conn{Peer: socket.Peer, loop: l, fd: socket.fd, handler: handler}
 	l.conns[c.fd] = c
 	return c, nil
 }

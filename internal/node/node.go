@@ -41,6 +41,7 @@ type Node struct {
 	shards     *shard.Group
 	amqp, http net.Listener
 	closers    []func() error // in the order of starting
+	door       door
 }
 
 // Start returns once the node has recovered its data and is accepting clients.

@@ -54,6 +54,7 @@ func (n *Node) startBroker() (err error) {
 		deliveredBelow = n.shards.Stop()
 		return nil
 	})
+	n.onStop(n.door.close)
 	return nil
 }
 
