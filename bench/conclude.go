@@ -106,13 +106,13 @@ func (r *run) concludeLosses(result *Result) {
 		result.notice("Other consumers shared a queue, so its losses could not be counted.")
 	}
 	if result.Unread > 0 {
-		result.notice("%s messages were left unread, and were not checked.", grouped(result.Unread))
+		result.notice("Left unread, and not checked: %s.", counted(result.Unread, "message"))
 	}
 	if r.config.Consumers == 0 && result.Unread > 0 && slices.ContainsFunc(r.topology.queues, r.topology.removes) {
-		result.notice("Their queue was removed with them: the keep option leaves it for a later run.")
+		result.notice("The queue was removed: the keep option leaves it for a later run.")
 	}
 	if result.Unsent > 0 && r.config.ConsumerMessages == 0 {
-		result.notice("%s scheduled messages were never sent, so latency at this rate is worse than shown.", grouped(result.Unsent))
+		result.notice("Scheduled but never sent: %s. Latency at this rate is worse than shown.", counted(result.Unsent, "message"))
 	}
 }
 
@@ -155,7 +155,7 @@ func (p *plan) shape() string {
 	add(c.Producers > 0, "%v B", c.Size)
 	add(c.Quorum, "quorum")
 	add(c.Persistent, "persistent")
-	add(c.Rate > 0, "%.10g/s each", c.Rate)
+	add(c.Rate > 0, "%s each", groupedRate(c.Rate))
 	add(c.Confirm > 0, "confirm %d", c.Confirm)
 	add(c.InFlight > 0, "%d in flight", c.InFlight)
 	add(c.WriteEach, "a write each")

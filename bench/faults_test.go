@@ -117,6 +117,21 @@ func TestMissingConfirmEndsTheRun(t *testing.T) {
 	expect(t, "lost", result.Lost, 0)
 }
 
+func TestBrokerThatHangsFailsTheRun(t *testing.T) {
+	t.Parallel()
+	config := configFor(startProxy(t, startBroker(t).address, nil, frame.IDBasicDeliver, only(10, func([]byte) []byte {
+		<-t.Context().Done()
+		return nil
+	})).address())
+	config.Duration, config.Drain = 500*millisecond, 100*millisecond
+	result, err := bench.Run(t.Context(), config)
+	if err == nil || !strings.Contains(err.Error(), "stopped answering") {
+		t.Fatalf("got %v", err)
+	}
+	expect(t, "lost", result.Lost, 0)
+	expect(t, "unread", result.Unread, result.Sent-result.Received)
+}
+
 func TestReturnedMessagesAreNotLost(t *testing.T) {
 	t.Parallel()
 	config := configFor(startBroker(t).address)

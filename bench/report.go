@@ -40,7 +40,7 @@ func WriteReport(w io.Writer, results ...*Result) error {
 	for i, result := range results {
 		page.Runs = append(page.Runs, reportRun{result, groupedRate(result.PerSecond), result.facts(), result.latencyRows()})
 		throughput = append(throughput, result.throughputSeries(i)...)
-		tail = append(tail, result.overTime(i, func(s Sample) (float64, bool) { return s.Latency.P99, s.Latency.Count > 0 }))
+		tail = append(tail, result.overTime(i, func(s Sample) (float64, bool) { return s.Latency.P99, s.Latency.Count > 0 && !s.Sliver() }))
 		for curves, latency := range map[*[]series]Latency{&delivery: result.Latency, &confirm: result.ConfirmLatency, &churn: result.ChurnLatency} {
 			curve, err := latency.curve(i)
 			if err != nil {

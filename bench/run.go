@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -235,13 +236,22 @@ func (r *run) drain(ctx context.Context) {
 		r.wait(context.Background(), now()+limit, settled)
 	}
 	r.noticeStrangers()
+	r.silence(max(limit, grace.micros()))
+	if rest := r.recorder.read(); rest.Counts != r.recorder.last.Counts {
+		r.recorder.sample()
+	}
+}
+
+// silence cancels the consumers. The broker's answer comes after its last delivery.
+func (r *run) silence(limit micros) {
+	before := r.recorder.read().Received
 	close(r.stopping)
-	r.wait(context.Background(), now()+max(limit, grace.micros()), func() bool {
+	answered := r.wait(context.Background(), now()+limit, func() bool {
 		return all(r.consumers, func(c *consumer) bool { return c.silent.Load() || c.gone.Load() })
 	})
 	r.silenced = all(r.consumers, func(c *consumer) bool { return c.silent.Load() })
-	if rest := r.recorder.read(); rest.Counts != r.recorder.last.Counts {
-		r.recorder.sample()
+	if !answered && r.recorder.read().Received == before {
+		r.fail(fmt.Errorf("the broker stopped answering: nothing came in %v", limit.duration()))
 	}
 }
 
@@ -266,8 +276,9 @@ func (r *run) cleanUp(ctx context.Context) error {
 		control.options.Timeout = time.Duration(min(grace, r.config.Timeout))
 	}
 	control.lifetime = context.Background()
+	old := control.conn != nil
 	err := r.topology.remove()
-	if err != nil && transient(err) {
+	if old && err != nil && transient(err) {
 		err = r.topology.remove()
 	}
 	return err

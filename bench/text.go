@@ -10,6 +10,9 @@ import (
 	"leveret.example/leveret/internal/amqpclient"
 )
 
+// Sliver reports whether the sample is a drain too short for its figures to mean anything.
+func (s Sample) Sliver() bool { return s.Phase == Draining && s.Seconds < 0.1 }
+
 // String returns the sample as a line of progress.
 func (s Sample) String() string {
 	rate := func(count int64) string { return groupedRate(perSecond(float64(count), s.Seconds)) }
@@ -151,7 +154,7 @@ func groupedRate(rate float64) string {
 	return grouped(int64(math.Round(rate))) + "/s"
 }
 
-func counted(count int, noun string) string {
+func counted[N int | int64](count N, noun string) string {
 	if count == 1 {
 		return "1 " + noun
 	}

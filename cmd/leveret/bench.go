@@ -43,8 +43,10 @@ func runBench(ctx context.Context, arguments []string, out io.Writer) error {
 	if flags.Run.SweepP99 > 0 {
 		return sweep(ctx, flags, config, earlier, out)
 	}
-	if !flags.Output.Quiet {
-		config.Hooks.Progress = func(sample bench.Sample) { fmt.Fprintln(out, sample) }
+	config.Hooks.Progress = func(sample bench.Sample) {
+		if !flags.Output.Quiet && !sample.Sliver() {
+			fmt.Fprintln(out, sample)
+		}
 	}
 	result, err := bench.Run(ctx, config)
 	if result == nil {
