@@ -165,3 +165,9 @@ func (g *Group) QueueRemoved(q *catalog.Queue) {
 	g.queueCounts[q.Shard]--
 	g.Send(q.Shard, mail.New(mail.Destroy, q.ID))
 }
+
+// QueueChanged has nothing to do while queues read no settings.
+func (g *Group) QueueChanged(*catalog.Queue) {}
+
+// AccessChanged has nothing to do while connections check no permissions.
+func (g *Group) AccessChanged() {}

@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -16,39 +18,50 @@ type BindingSpec struct {
 	Arguments                  frame.Table `cbor:",omitempty"`
 }
 
-// bindingKey tells one source's bindings apart.
-type bindingKey struct {
-	destination    *Destination
-	key, arguments string
+// Binding is a binding that exists.
+type Binding struct {
+	entry    matcher.Binding[Destination]
+	source   *Exchange
+	identity string
 }
 
-type binding struct {
-	matcher.Binding[Destination]
-	source *Exchange
-	key    bindingKey
-}
-
-func (s *BindingSpec) keyFor(destination *Destination) bindingKey {
+// identity is the same for two bindings that differ only in the order of their arguments.
+func (s *BindingSpec) identity(source *Exchange, destination *Destination) []byte {
 	var entries []string
 	for name, value := range s.Arguments.All() {
 		entries = append(entries, string(frame.Table(nil).With(string(name), value)))
 	}
 	slices.Sort(entries)
-	return bindingKey{destination, s.Key, strings.Join(entries, "")}
+	identity := binary.AppendUvarint(nil, source.destination.slot.serial)
+	identity = binary.AppendUvarint(identity, destination.slot.serial)
+	identity = binary.AppendUvarint(identity, uint64(len(s.Key)))
+	return append(append(identity, s.Key...), strings.Join(entries, "")...)
 }
 
-func (b *binding) change(remove bool) change {
-	spec := &BindingSpec{
-		VHost: b.source.VHost, Source: b.source.Name, Destination: b.Target.name(),
-		ToExchange: b.Target.exchange != nil, Key: b.Key, Arguments: b.Arguments,
+// Spec returns the binding's definition.
+func (b *Binding) Spec() BindingSpec {
+	return BindingSpec{
+		VHost: b.source.VHost, Source: b.source.Name, Destination: b.entry.Target.name(),
+		ToExchange: b.entry.Target.exchange != nil, Key: b.entry.Key, Arguments: b.entry.Arguments,
 	}
-	return change{Binding: spec, Remove: remove, transient: !b.source.Durable || !b.Target.durable()}
+}
+
+func (b *Binding) change(remove bool) change {
+	return change{Binding: new(b.Spec()), Remove: remove, transient: !b.source.Durable || !b.entry.Target.durable()}
+}
+
+// DestinationKind returns KindQueue or KindExchange.
+func (s *BindingSpec) DestinationKind() string {
+	if s.ToExchange {
+		return KindExchange
+	}
+	return KindQueue
 }
 
 // ends looks up what a binding joins. Either may be nil.
 func (s *BindingSpec) ends(v *VHost) (source *Exchange, destination *Destination) {
 	if !s.ToExchange {
-		if q := v.Queue([]byte(s.Destination)); q != nil {
+		if q := v.Queue([]byte(s.Destination)); q != nil && !q.ReplyTo {
 			destination = &q.destination
 		}
 	} else if x := v.Exchange([]byte(s.Destination)); x != nil {
@@ -62,6 +75,7 @@ type Bind struct {
 	BindingSpec
 	Remove     bool
 	Connection Owner
+	Actor      string
 }
 
 func (cmd *Bind) decide(p *plan) error {
@@ -69,8 +83,8 @@ func (cmd *Bind) decide(p *plan) error {
 	if err != nil {
 		return err
 	}
-	if cmd.Source == "" || cmd.ToExchange && cmd.Destination == "" {
-		return ErrDefaultExchange
+	if err := cmd.permit(p, v); err != nil {
+		return err
 	}
 	source, destination := cmd.ends(v)
 	switch {
@@ -78,15 +92,13 @@ func (cmd *Bind) decide(p *plan) error {
 		return nil
 	case source == nil:
 		return Missing(KindExchange, cmd.Source, cmd.VHost)
-	case destination == nil && cmd.ToExchange:
-		return Missing(KindExchange, cmd.Destination, cmd.VHost)
 	case destination == nil:
-		return Missing(KindQueue, cmd.Destination, cmd.VHost)
+		return Missing(cmd.DestinationKind(), cmd.Destination, cmd.VHost)
 	}
 	if destination.queue != nil {
 		err = destination.queue.CheckAccess(cmd.Connection)
 	}
-	existing := source.bindings[cmd.keyFor(destination)]
+	existing := source.bindings.Get(cmd.identity(source, destination))
 	switch {
 	case err != nil:
 	case cmd.Remove && existing != nil:
@@ -99,19 +111,22 @@ func (cmd *Bind) decide(p *plan) error {
 	return err
 }
 
-func (x *Exchange) checkBinding(spec *BindingSpec) error {
-	if x.Type != "headers" {
-		return nil
+func (cmd *Bind) permit(p *plan, v *VHost) error {
+	err := v.permit(cmd.Actor, Write, cmd.DestinationKind(), cmd.Destination)
+	if cmd.Source == "" || cmd.ToExchange && cmd.Destination == "" {
+		return cmp.Or[error](err, ErrDefaultExchange)
 	}
-	if err := matcher.CheckHeadersBinding(spec.Arguments); err != nil {
-		return frame.Errorf(frame.PreconditionFailed, "%v", err)
-	}
-	return nil
+	return cmp.Or(
+		err,
+		v.permit(cmd.Actor, Read, KindExchange, cmd.Source),
+		p.TopicRule(cmd.Actor, cmd.VHost, cmd.Source, Read).Check([]byte(cmd.Key)),
+		checkSize("routing_key", len(cmd.Key), frame.MaxShortString),
+	)
 }
 
-func newBinding(spec *BindingSpec, source *Exchange, destination *Destination) *binding {
-	b := &binding{source: source, key: spec.keyFor(destination)}
-	b.Key, b.Arguments, b.Target = spec.Key, spec.Arguments, destination
+func newBinding(spec *BindingSpec, source *Exchange, destination *Destination) *Binding {
+	b := &Binding{source: source, identity: string(spec.identity(source, destination))}
+	b.entry.Key, b.entry.Arguments, b.entry.Target = spec.Key, spec.Arguments, destination
 	return b
 }
 
@@ -126,7 +141,7 @@ func (p *plan) remove(d *Destination, removal change) {
 	}
 	p.removed[d] = true
 	p.add(removal)
-	for b := range d.incoming {
+	for b := range values(&d.incoming) {
 		p.loseBinding(b.source)
 	}
 }
@@ -138,7 +153,7 @@ func (p *plan) loseBinding(source *Exchange) {
 	if p.unbound == nil {
 		p.unbound = map[*Exchange]int{}
 	}
-	if p.unbound[source]++; p.unbound[source] == len(source.bindings) {
+	if p.unbound[source]++; p.unbound[source] == source.bindings.Len() {
 		p.remove(&source.destination, source.change(true))
 	}
 }
@@ -149,7 +164,7 @@ func (c *Catalog) applyBinding(spec *BindingSpec, remove bool) {
 		return
 	}
 	b := newBinding(spec, source, destination)
-	switch existing := source.bindings[b.key]; {
+	switch existing := source.bindings.Get([]byte(b.identity)); {
 	case existing != nil && remove:
 		existing.detach()
 	case existing == nil && !remove:
@@ -157,20 +172,14 @@ func (c *Catalog) applyBinding(spec *BindingSpec, remove bool) {
 	}
 }
 
-func (b *binding) attach() {
-	if b.source.bindings == nil {
-		b.source.bindings = map[bindingKey]*binding{}
-	}
-	if b.Target.incoming == nil {
-		b.Target.incoming = map[*binding]struct{}{}
-	}
-	b.source.bindings[b.key] = b
-	b.Target.incoming[b] = struct{}{}
-	b.source.matcher.Bind(&b.Binding)
+func (b *Binding) attach() {
+	b.source.bindings.Set(b.identity, b)
+	b.entry.Target.incoming.Set(b.identity, b)
+	b.source.matcher.Bind(&b.entry)
 }
 
-func (b *binding) detach() {
-	b.source.matcher.Unbind(&b.Binding)
-	delete(b.source.bindings, b.key)
-	delete(b.Target.incoming, b)
+func (b *Binding) detach() {
+	b.source.matcher.Unbind(&b.entry)
+	b.source.bindings.Delete(b.identity)
+	b.entry.Target.incoming.Delete(b.identity)
 }

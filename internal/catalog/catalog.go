@@ -1,4 +1,5 @@
-// Package catalog holds a node's definitions: vhosts, users, exchanges, queues and bindings.
+// Package catalog holds a node's definitions: vhosts, users, permissions, policies, parameters,
+// exchanges, queues and bindings.
 //
 // They change only through commands, which one goroutine takes in order. A command is checked
 // and turned into changes; the durable ones are logged; then all are applied. So whatever is
@@ -8,12 +9,13 @@ package catalog
 import (
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"leveret.example/leveret/matcher"
 	"leveret.example/leveret/shard/mail"
 )
 
-// Observer learns of the queues that come and go. It is called on the catalog's goroutine.
+// Observer learns what the shards must act on. It is called on the catalog's goroutine.
 type Observer interface {
 	// PlaceQueue chooses the shard for a queue that a connection on shard near declares.
 	// near is negative when no connection does.
@@ -22,6 +24,10 @@ type Observer interface {
 	QueueAdded(*Queue)
 	// QueueRemoved comes once nothing routes to it any more.
 	QueueRemoved(*Queue)
+	// QueueChanged comes once the queue has new Settings.
+	QueueChanged(*Queue)
+	// AccessChanged comes once a user, a permission or a vhost has been changed or removed.
+	AccessChanged()
 }
 
 // Command is a request to change the catalog. Its results are fields of its own.
@@ -37,18 +43,27 @@ type request struct {
 
 // Catalog is a node's definitions.
 type Catalog struct {
-	vhosts matcher.Map[VHost]
-	users  matcher.Map[User]
+	// LoopbackUsers may log in from this machine only. Set it before Start.
+	LoopbackUsers []string
+
+	vhosts     matcher.Map[VHost]
+	users      matcher.Map[User]
+	globals    matcher.Map[Parameter]
+	generation atomic.Uint64
+	usage      usage
 
 	// The rest belongs to the catalog's goroutine.
-	observer Observer
-	logger   *slog.Logger
-	history  history
-	queues   map[mail.QueueID]*Queue
-	owned    map[Owner]map[*Queue]struct{}
-	slots    slots
-	nextID   mail.QueueID
-	idsBelow mail.QueueID // ids below this are on record as used
+	observer   Observer
+	logger     *slog.Logger
+	history    history
+	pending    pending
+	used       bool // it has held a definition
+	components map[string]Component
+	queues     map[mail.QueueID]*Queue
+	owned      map[Owner]map[*Queue]struct{}
+	slots      slots
+	nextID     mail.QueueID
+	idsBelow   mail.QueueID // ids below this are on record as used
 	// loadedIDsBelow is what the journal knew at the start: a higher id on disk means a lost journal.
 	loadedIDsBelow mail.QueueID
 
@@ -62,10 +77,13 @@ type Catalog struct {
 // New returns an empty catalog that keeps nothing on disk until Load. It takes commands from Start on.
 func New(observer Observer, logger *slog.Logger) *Catalog {
 	c := &Catalog{
-		observer: observer,
-		logger:   logger,
-		queues:   map[mail.QueueID]*Queue{},
-		owned:    map[Owner]map[*Queue]struct{}{},
+		LoopbackUsers: []string{"guest"},
+		usage:         usage{vhostConnections: tally{}, userConnections: tally{}, userChannels: tally{}},
+		components:    map[string]Component{},
+		observer:      observer,
+		logger:        logger,
+		queues:        map[mail.QueueID]*Queue{},
+		owned:         map[Owner]map[*Queue]struct{}{},
 	}
 	c.arrived.L = &c.lock
 	return c
@@ -73,6 +91,10 @@ func New(observer Observer, logger *slog.Logger) *Catalog {
 
 // VHost returns a vhost, or nil.
 func (c *Catalog) VHost(name string) *VHost { return c.vhosts.Get([]byte(name)) }
+
+// Generation rises whenever an exchange is removed, or a user, a permission or a vhost changes.
+// A lookup of those that follows a reading stays valid for as long as that reading does.
+func (c *Catalog) Generation() uint64 { return c.generation.Load() }
 
 // Start begins taking commands.
 func (c *Catalog) Start() { c.running.Go(c.serve) }

@@ -10,13 +10,17 @@ import (
 // change adds or removes one definition, whichever field is set. It is the unit of the journal,
 // so the field names here and in the specs are a stored format.
 type change struct {
-	Remove   bool          `cbor:",omitempty"`
-	VHost    *VHostSpec    `cbor:",omitempty"`
-	User     *User         `cbor:",omitempty"`
-	Exchange *ExchangeSpec `cbor:",omitempty"`
-	Queue    *QueueSpec    `cbor:",omitempty"`
-	Binding  *BindingSpec  `cbor:",omitempty"`
-	IDsBelow mail.QueueID  `cbor:",omitempty"`
+	Remove     bool            `cbor:",omitempty"`
+	VHost      *VHostSpec      `cbor:",omitempty"`
+	User       *User           `cbor:",omitempty"`
+	Exchange   *ExchangeSpec   `cbor:",omitempty"`
+	Queue      *QueueSpec      `cbor:",omitempty"`
+	Binding    *BindingSpec    `cbor:",omitempty"`
+	Grant      *GrantSpec      `cbor:",omitempty"`
+	TopicGrant *TopicGrantSpec `cbor:",omitempty"`
+	Policy     *PolicySpec     `cbor:",omitempty"`
+	Parameter  *Parameter      `cbor:",omitempty"`
+	IDsBelow   mail.QueueID    `cbor:",omitempty"`
 
 	transient bool
 }
@@ -32,16 +36,20 @@ type plan struct {
 
 func (p *plan) add(ch change) { p.changes = append(p.changes, ch) }
 
-func (p *plan) vhost(name string) (*VHost, error) {
-	if v := p.VHost(name); v != nil {
-		return v, nil
+// isNews reports whether a command to set or remove something has anything to do.
+func isNews(exists, same, remove bool) bool { return remove && exists || !remove && !same }
+
+// takeID returns an id that no queue has had. A plan takes at most one.
+func (p *plan) takeID() mail.QueueID {
+	if p.nextID >= p.idsBelow {
+		p.add(change{IDsBelow: p.nextID + idsPerReservation})
 	}
-	return nil, frame.Errorf(frame.NotFound, "vhost %s not found", name)
+	return p.nextID
 }
 
 func (c *Catalog) execute(command Command) error {
 	p := plan{Catalog: c}
-	if err := command.decide(&p); err != nil {
+	if err := command.decide(&p); err != nil || len(p.changes) == 0 {
 		return err
 	}
 	if err := c.history.record(p.changes); err != nil {
@@ -55,17 +63,27 @@ func (c *Catalog) execute(command Command) error {
 	for i := range p.changes {
 		c.apply(&p.changes[i])
 	}
+	c.announce()
 	c.compactIfDue()
 	return nil
 }
 
 // apply cannot fail. A change whose subject is missing, as after damage to the journal, does nothing.
 func (c *Catalog) apply(ch *change) {
+	c.used = true
 	switch {
 	case ch.VHost != nil:
-		c.ensureVHost(ch.VHost.Name)
+		c.applyVHost(ch.VHost, ch.Remove)
 	case ch.User != nil:
-		c.users.Set(ch.User.Name, ch.User)
+		c.applyUser(ch.User, ch.Remove)
+	case ch.Grant != nil:
+		c.applyGrant(ch.Grant, ch.Remove)
+	case ch.TopicGrant != nil:
+		c.applyTopicGrant(ch.TopicGrant, ch.Remove)
+	case ch.Policy != nil:
+		c.applyPolicy(ch.Policy, ch.Remove)
+	case ch.Parameter != nil:
+		c.applyParameter(ch.Parameter, ch.Remove)
 	case ch.Exchange != nil:
 		c.applyExchange(ch.Exchange, ch.Remove)
 	case ch.Queue != nil:
@@ -78,25 +96,28 @@ func (c *Catalog) apply(ch *change) {
 	}
 }
 
-// snapshot returns the changes that rebuild all that is durable.
-func (c *Catalog) snapshot() []change {
-	all := []change{{IDsBelow: c.idsBelow}}
-	for _, user := range c.users.All() {
-		all = append(all, change{User: user})
+// pending is what applied changes leave to do once, however many of them call for it.
+type pending struct {
+	policies      map[*VHost]struct{}
+	parameters    []change
+	accessChanged bool
+}
+
+func (c *Catalog) noteAccess(replaced bool) {
+	c.generation.Add(1)
+	c.pending.accessChanged = c.pending.accessChanged || replaced
+}
+
+func (c *Catalog) announce() {
+	due := c.pending
+	c.pending = pending{}
+	for v := range due.policies {
+		c.reapplyPolicies(v)
 	}
-	for _, v := range c.vhosts.All() {
-		all = append(all, change{VHost: &v.VHostSpec})
-		for _, q := range v.queues.All() {
-			all = append(all, q.change(false))
-		}
-		for _, x := range v.exchanges.All() {
-			all = append(all, x.change(false))
-		}
-		for _, x := range v.exchanges.All() {
-			for _, b := range x.bindings {
-				all = append(all, b.change(false))
-			}
-		}
+	for _, ch := range due.parameters {
+		c.components[ch.Parameter.Component].ParameterChanged(ch.Parameter, ch.Remove)
 	}
-	return slices.DeleteFunc(all, func(ch change) bool { return ch.transient })
+	if due.accessChanged {
+		c.observer.AccessChanged()
+	}
 }

@@ -1,11 +1,18 @@
 package catalog
 
+import (
+	"sync/atomic"
+
+	"leveret.example/leveret/matcher"
+)
+
 // Destination is the queue or the exchange that a binding leads to.
 type Destination struct {
 	queue    *Queue
 	exchange *Exchange
 	slot     slot
-	incoming map[*binding]struct{}
+	incoming matcher.Map[Binding]
+	applied  atomic.Pointer[Applied]
 }
 
 func (d *Destination) name() string {
@@ -14,6 +21,16 @@ func (d *Destination) name() string {
 	}
 	return d.exchange.Name
 }
+
+func (d *Destination) kind() string {
+	if d.queue != nil {
+		return KindQueue
+	}
+	return KindExchange
+}
+
+// identity tells a queue from an exchange of the same name, and survives a restart.
+func (d *Destination) identity() string { return d.kind() + " " + d.name() }
 
 func (d *Destination) durable() bool {
 	if d.queue != nil {
@@ -24,7 +41,7 @@ func (d *Destination) durable() bool {
 
 // retire drops the bindings that lead to a removed destination, and frees its slot.
 func (c *Catalog) retire(d *Destination) {
-	for b := range d.incoming {
+	for b := range values(&d.incoming) {
 		b.detach()
 	}
 	c.slots.free = append(c.slots.free, d.slot.index)

@@ -31,6 +31,9 @@ type history struct {
 	journal   Journal
 	length    int // changes in the journal
 	compactAt int
+	// hasRetiredPassword is set while the journal holds the default user's first password, though
+	// that is no longer valid. Losing the later entry to damage would make it valid again.
+	hasRetiredPassword bool
 }
 
 func (h *history) record(changes []change) error {
@@ -63,6 +66,8 @@ func (c *Catalog) Load(journal Journal, entries [][]byte) error {
 		}
 		c.history.length += len(changes)
 	}
+	c.pending.accessChanged = false // nobody is connected
+	c.announce()
 	c.history.journal = journal
 	c.nextID, c.loadedIDsBelow = c.idsBelow, c.idsBelow
 	return nil
@@ -71,11 +76,11 @@ func (c *Catalog) Load(journal Journal, entries [][]byte) error {
 // compactIfDue keeps the journal within about twice what is live, at constant cost per change.
 func (c *Catalog) compactIfDue() {
 	h := &c.history
-	if h.length < max(h.compactAt, compactionSlack) {
+	if h.journal == nil || h.length < max(h.compactAt, compactionSlack) && !h.hasRetiredPassword {
 		return
 	}
 	live := c.snapshot()
-	if h.length >= 2*len(live) {
+	if h.length >= 2*len(live) || h.hasRetiredPassword {
 		if err := h.rewrite(live); err != nil {
 			c.logger.Warn("cannot compact the catalog", "error", err)
 		}
@@ -97,7 +102,7 @@ func (h *history) rewrite(live []change) (err error) {
 		}
 	}
 	if err = h.journal.Rewrite(entries); err == nil {
-		h.length = len(live)
+		h.length, h.hasRetiredPassword = len(live), false
 	}
 	return err
 }

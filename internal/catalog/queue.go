@@ -2,8 +2,7 @@ package catalog
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
+	"sync/atomic"
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/shard/mail"
@@ -23,6 +22,9 @@ type QueueSpec struct {
 	Durable, AutoDelete bool        `cbor:",omitempty"`
 	Arguments           frame.Table `cbor:",omitempty"`
 	Owner               Owner       `cbor:"-"`
+	// ReplyTo marks the queue behind a direct reply-to consumer. No permission, policy or limit
+	// applies to it, it cannot be bound, and listings leave it out.
+	ReplyTo bool `cbor:"-"`
 
 	declaredOn int // one more than the declaring connection's shard; zero for none
 }
@@ -31,6 +33,7 @@ type QueueSpec struct {
 type Queue struct {
 	Shard       int
 	destination Destination
+	settings    atomic.Pointer[mail.Settings]
 	QueueSpec
 }
 
@@ -57,30 +60,16 @@ func (q *Queue) locked() error {
 		"declared on another connection or the exclusive property value does not match that of the original declaration.", q)
 }
 
-// CheckEquivalent refuses a declaration that differs from the queue's own.
-func (q *Queue) CheckEquivalent(spec *QueueSpec) error {
+// checkEquivalent refuses a declaration, with its type spelled out, that differs from the queue's own.
+func (q *Queue) checkEquivalent(spec *QueueSpec) error {
 	if q.Owner != spec.Owner {
 		return q.locked()
 	}
-	err := cmp.Or(
-		sameField(q, "durable", spec.Durable, q.Durable),
-		sameField(q, "auto_delete", spec.AutoDelete, q.AutoDelete),
-		sameField(q, "x-queue-type", spec.queueType(), q.queueType()),
-	)
-	for _, name := range comparedQueueArguments {
+	err := cmp.Or(sameField(q, "durable", spec.Durable, q.Durable), sameField(q, "auto_delete", spec.AutoDelete, q.AutoDelete))
+	for _, name := range q.queueType().arguments {
 		err = cmp.Or(err, sameArgument(q, name, spec.Arguments, q.Arguments))
 	}
 	return err
-}
-
-var comparedQueueArguments = []string{
-	"x-expires", "x-message-ttl", "x-dead-letter-exchange", "x-dead-letter-routing-key", "x-max-length",
-	"x-max-length-bytes", "x-max-priority", "x-overflow", "x-single-active-consumer",
-}
-
-func (s *QueueSpec) queueType() string {
-	value, _ := s.Arguments.Get("x-queue-type")
-	return cmp.Or(string(value.Data), "classic")
 }
 
 // DeclareQueue creates a queue, or checks that the one of that name is equivalent.
@@ -88,37 +77,73 @@ type DeclareQueue struct {
 	QueueSpec
 	ServerNamed bool
 	Shard       int // the declaring connection's; negative for none
+	Actor       string
 
 	Created bool // result
 }
 
 func (cmd *DeclareQueue) decide(p *plan) error {
 	v, err := p.vhost(cmd.VHost)
-	if err == nil && !cmd.ServerNamed {
-		err = checkUnreserved(KindQueue, cmd.Name)
-	}
 	if err != nil {
 		return err
 	}
-	if q := v.Queue([]byte(cmd.Name)); q != nil {
-		return q.CheckEquivalent(&cmd.QueueSpec)
+	spec, existing, err := cmd.examine(v)
+	if err != nil || existing != nil {
+		return err
 	}
-	cmd.ID, cmd.declaredOn, cmd.Created = p.nextID, cmd.Shard+1, true
-	if cmd.ID >= p.idsBelow {
-		p.add(change{IDsBelow: cmd.ID + idsPerReservation})
+	if !cmd.ReplyTo {
+		if err := cmd.checkNew(v, spec); err != nil {
+			return err
+		}
 	}
-	p.add(cmd.change(false))
+	cmd.ID, cmd.Created = p.takeID(), true
+	spec.ID, spec.declaredOn = cmd.ID, cmd.Shard+1
+	p.add(spec.change(false))
 	return nil
 }
 
-// Redeclares returns the existing queue that this declaration would leave as it is, or nil.
+// examine makes the checks that a new queue and an existing one have in common.
+func (cmd *DeclareQueue) examine(v *VHost) (spec *QueueSpec, existing *Queue, err error) {
+	spec = cmd.withType(v.Spec().DefaultQueueType)
+	if !cmd.ServerNamed {
+		err = checkUnreserved(KindQueue, cmd.Name)
+	} else if spec.queueType() == quorum {
+		err = invalid("Cannot declare a server-named queue for type %s", quorum.module())
+	}
+	if !cmd.ReplyTo {
+		err = cmp.Or(err, v.permit(cmd.Actor, Configure, KindQueue, cmd.Name))
+	}
+	if existing = v.Queue([]byte(cmd.Name)); existing != nil {
+		err = cmp.Or(err, existing.checkEquivalent(spec))
+	}
+	return spec, existing, err
+}
+
+func (cmd *DeclareQueue) checkNew(v *VHost, spec *QueueSpec) error {
+	err := cmp.Or(
+		checkName("name", cmd.Name),
+		v.permitForwarding(cmd.Actor, KindQueue, cmd.Name, cmd.Arguments, "x-dead-letter-exchange"),
+		spec.checkArguments(),
+	)
+	switch limits := v.Spec().Limits; {
+	case err != nil:
+	case limits.reached(MaxQueues, v.listedQueues):
+		return invalid("cannot declare queue '%s': queue limit in vhost '%s' (%d) is reached", cmd.Name, v.Name, limits[MaxQueues])
+	case spec.queueType() == quorum && spec.unfitForQuorum() != "":
+		return invalid("invalid property '%s' for %s", spec.unfitForQuorum(), spec)
+	}
+	return err
+}
+
+// Redeclares returns the existing queue that this declaration is allowed to leave as it is, or nil.
 // It needs no turn of the catalog.
 func (cmd *DeclareQueue) Redeclares(v *VHost) *Queue {
-	q := v.Queue([]byte(cmd.Name))
-	if q == nil || strings.HasPrefix(cmd.Name, reservedPrefix) || q.CheckEquivalent(&cmd.QueueSpec) != nil {
-		return nil
+	if v.Queue([]byte(cmd.Name)) != nil {
+		if _, existing, err := cmd.examine(v); err == nil {
+			return existing
+		}
 	}
-	return q
+	return nil
 }
 
 // DeleteQueue removes a queue and its bindings. The queue itself asks for this, once it has
@@ -126,7 +151,7 @@ func (cmd *DeclareQueue) Redeclares(v *VHost) *Queue {
 type DeleteQueue struct{ ID mail.QueueID }
 
 func (cmd *DeleteQueue) decide(p *plan) error {
-	if q := p.queues[cmd.ID]; q != nil {
+	if q := p.queues[cmd.ID]; q != nil && q.Settings().Type != mail.Delay {
 		p.remove(&q.destination, q.change(true))
 	}
 	return nil
@@ -142,30 +167,6 @@ func (cmd *ReleaseOwner) decide(p *plan) error {
 	return nil
 }
 
-// Reclaim finds the queue that messages recovered from disk belong to.
-// Without one, the messages are stale only if an intact catalog has known their id. Otherwise
-// they get a queue of their own, so that damage to the catalog loses no message.
-type Reclaim struct {
-	ID      mail.QueueID
-	Empty   bool   // no message is left
-	Damaged bool   // the journal lost entries
-	VHost   string // where to put a queue that has lost its definition
-}
-
-func (cmd *Reclaim) decide(p *plan) error {
-	if cmd.ID >= p.nextID {
-		p.add(change{IDsBelow: cmd.ID + 1 + idsPerReservation})
-	}
-	if p.queues[cmd.ID] != nil || cmd.Empty || cmd.ID < p.loadedIDsBelow && !cmd.Damaged {
-		return nil
-	}
-	spec := QueueSpec{ID: cmd.ID, VHost: cmd.VHost, Name: fmt.Sprintf("leveret.recovered.%d", cmd.ID), Durable: true}
-	p.logger.Error("messages on disk belong to a queue whose definition is lost; serving them under a new name",
-		"vhost", spec.VHost, "queue", spec.Name)
-	p.add(spec.change(false))
-	return nil
-}
-
 func (c *Catalog) applyQueue(spec *QueueSpec, remove bool) {
 	v := c.ensureVHost(spec.VHost)
 	if old := v.Queue([]byte(spec.Name)); old != nil && (old.ID == spec.ID) == remove {
@@ -174,6 +175,17 @@ func (c *Catalog) applyQueue(spec *QueueSpec, remove bool) {
 	if remove || c.queues[spec.ID] != nil {
 		return
 	}
+	q := c.newQueue(spec.withType(classic.name))
+	q.refresh(v)
+	c.observer.QueueAdded(q)
+	v.queues.Set(q.Name, q)
+	if !q.ReplyTo {
+		v.listedQueues++
+	}
+}
+
+// newQueue returns a queue that has its id and its shard, but no name or settings yet.
+func (c *Catalog) newQueue(spec *QueueSpec) *Queue {
 	q := &Queue{QueueSpec: *spec, Shard: c.observer.PlaceQueue(spec, spec.declaredOn-1)}
 	q.destination = Destination{queue: q, slot: c.slots.take()}
 	c.queues[q.ID] = q
@@ -185,12 +197,18 @@ func (c *Catalog) applyQueue(spec *QueueSpec, remove bool) {
 		}
 		c.owned[q.Owner][q] = struct{}{}
 	}
-	c.observer.QueueAdded(q)
-	v.queues.Set(q.Name, q)
+	return q
 }
 
 func (c *Catalog) removeQueue(v *VHost, q *Queue) {
 	v.queues.Delete(q.Name)
+	if !q.ReplyTo {
+		v.listedQueues--
+	}
+	c.forgetQueue(q)
+}
+
+func (c *Catalog) forgetQueue(q *Queue) {
 	delete(c.queues, q.ID)
 	if delete(c.owned[q.Owner], q); len(c.owned[q.Owner]) == 0 {
 		delete(c.owned, q.Owner)

@@ -18,27 +18,65 @@ type Router struct {
 type visit struct{ message, serial uint64 }
 
 // Route returns each queue that a message reaches, once. A nil exchange is the default one.
-// The result is valid until the next call.
-func (r *Router) Route(v *VHost, x *Exchange, key []byte, properties frame.Properties) []*Queue {
-	r.queues = r.queues[:0]
-	if x == nil {
+// extraKeys are those of CC and BCC. The result is valid until the next call.
+func (r *Router) Route(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, properties frame.Properties) []*Queue {
+	r.queues, r.reached = r.queues[:0], r.reached[:0]
+	switch {
+	case x != nil:
+		r.reached = append(r.reached, &x.destination)
+	case len(extraKeys) == 0:
 		if q := v.Queue(key); q != nil {
 			r.queues = append(r.queues, q)
 		}
 		return r.queues
+	default:
+		r.reachQueue(v, key)
+		for _, extra := range extraKeys {
+			r.reachQueue(v, extra)
+		}
 	}
 	r.message++
-	r.reached = append(r.reached[:0], &x.destination)
 	for i := 0; i < len(r.reached); i++ {
 		switch d := r.reached[i]; {
 		case !r.firstVisit(d.slot):
 		case d.queue != nil:
 			r.queues = append(r.queues, d.queue)
+		case d.exchange.delayQueue != nil && DelayOf(properties) > 0:
+			r.reached = append(r.reached, &d.exchange.delayQueue.destination)
 		default:
+			before := len(r.reached)
 			r.reached = d.exchange.matcher.Match(r.reached, key, properties, &r.scratch)
+			if len(extraKeys) > 0 {
+				r.matchExtraKeys(d.exchange, extraKeys, properties)
+			}
+			if len(r.reached) == before {
+				r.reachAlternate(v, d.exchange)
+			}
 		}
 	}
 	return r.queues
+}
+
+func (r *Router) reachQueue(v *VHost, name []byte) {
+	if q := v.Queue(name); q != nil {
+		r.reached = append(r.reached, &q.destination)
+	}
+}
+
+func (r *Router) matchExtraKeys(x *Exchange, keys [][]byte, properties frame.Properties) {
+	if x.matchesKeys {
+		for _, key := range keys {
+			r.reached = x.matcher.Match(r.reached, key, properties, &r.scratch)
+		}
+	}
+}
+
+func (r *Router) reachAlternate(v *VHost, x *Exchange) {
+	if name := x.alternate.Load(); name != nil {
+		if alternate := v.Exchange(*name); alternate != nil {
+			r.reached = append(r.reached, &alternate.destination)
+		}
+	}
 }
 
 // firstVisit also turns away a slot's earlier holder, which must have been deleted meanwhile.

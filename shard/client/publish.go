@@ -17,7 +17,7 @@ func (ch *channel) publish() error {
 	if claimed := m.Properties.Get(frame.UserID); claimed != nil && string(claimed) != c.user.Name {
 		return frame.Errorf(frame.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", claimed, c.user.Name)
 	}
-	queues := h.router.Route(c.vhost, exchange, m.Key, m.Properties)
+	queues := h.router.Route(c.vhost, exchange, m.Key, nil, m.Properties)
 	if len(queues) == 0 && ch.mandatory {
 		ch.sendBack(m)
 	}
