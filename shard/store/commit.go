@@ -69,11 +69,11 @@ func (c *core) begin() error {
 		header := record.Header{Kind: record.Drop, Queue: uint64(first.queue), Index: first.First}
 		b.head, rest = b.head[:0], rest[1:]
 		if !first.Empty() {
-			ranges := append(b.ranges, first.Range)
-			for len(rest) > 0 && rest[0].queue == first.queue && rest[0].First >= ranges[len(ranges)-1].End {
-				ranges, rest = append(ranges, rest[0].Range), rest[1:]
+			b.ranges = append(b.ranges, first.Range)
+			for len(rest) > 0 && rest[0].queue == first.queue && rest[0].First >= b.ranges[len(b.ranges)-1].End {
+				b.ranges, rest = append(b.ranges, rest[0].Range), rest[1:]
 			}
-			header.Kind, b.head, b.ranges = record.Forget, appendRanges(b.head, ranges), ranges[:0]
+			header.Kind, b.head, b.ranges = record.Forget, appendRanges(b.head, b.ranges), b.ranges[:0]
 		}
 		c.files.writer.Put(header, b.head, nil)
 		c.sinceCheckpoint += int64(record.HeaderSize + len(b.head))

@@ -13,11 +13,11 @@ import (
 	"leveret.example/leveret/shard/store/record"
 )
 
-// find returns where a message's body lies.
-func (r *rig) find(queue mail.QueueID, id uint64) (name string, offset int) {
+// find returns where the body of a message of queue 7 lies.
+func (r *rig) find(id uint64) (name string, offset int) {
 	r.Helper()
 	for _, name := range filesOf(r.disk, logSeries) {
-		if offset := bytes.Index(r.disk.Contents(name), r.bodyOf(queue, id)); offset >= 0 {
+		if offset := bytes.Index(r.disk.Contents(name), r.bodyOf(7, id)); offset >= 0 {
 			return name, offset
 		}
 	}
@@ -40,7 +40,7 @@ func TestDamageCostsOneBlock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, smallLimits)
 			r.publish(7, 0, 200, 50)
-			file, offset := r.find(7, 70)
+			file, offset := r.find(70)
 			r.disk.Flip(file, offset, 0)
 			restart(r)
 			if served, _ := r.read(7, 0, 200); served != 195 {
@@ -56,7 +56,7 @@ func TestDamageCostsOneBlock(t *testing.T) {
 func TestFetchNamesTheLostIDs(t *testing.T) {
 	r := newRig(t, smallLimits)
 	r.publish(7, 0, 50, 50)
-	file, offset := r.find(7, 12)
+	file, offset := r.find(12)
 	r.disk.Flip(file, offset, 0)
 	r.accept(letterAbout(mail.Fetch, 7, ids.Range{First: 3, End: 14}))
 	r.settle()
@@ -72,7 +72,7 @@ func TestNoFlipIsSilent(t *testing.T) {
 		for back := range record.HeaderSize + 30 {
 			r := newRig(t, smallLimits)
 			r.publish(7, 0, 3, 1)
-			file, offset := r.find(7, id)
+			file, offset := r.find(id)
 			r.disk.Flip(file, offset-back, back%8)
 			r.open()
 			served, _ := r.read(7, 0, 3)
@@ -88,7 +88,7 @@ func TestRestTellsDamageToTheLastBatchFromATear(t *testing.T) {
 	r := newRig(t, defaultLimits)
 	r.publish(7, 0, 1, 1)
 	r.idle()
-	file, offset := r.find(7, 0)
+	file, offset := r.find(0)
 	r.disk.Flip(file, offset, 0)
 	if r.open(); !r.log.has(damageFound, "queue=7") {
 		t.Errorf("log %q", r.log.lines)
@@ -126,6 +126,19 @@ func TestDamagedBookkeepingLosesNoMessage(t *testing.T) {
 	}
 }
 
+// A copy found at the start may be only in the page cache, left there by a sync that failed.
+func TestRecoveryPrefersOriginalsToCopies(t *testing.T) {
+	r := newRig(t, smallLimits)
+	r.publish(7, 0, 10, 10)
+	r.files.seal()
+	r.startSweep(0, 0, func(*segment) bool { return true })
+	r.check(r.stepSweep())
+	copies := r.files.active.name.String()
+	r.open()
+	r.disk.Flip(copies, bytes.Index(r.disk.Contents(copies), r.bodyOf(7, 3)), 0)
+	r.mustRead(7, 0, 10)
+}
+
 func TestMissingFileIsReported(t *testing.T) {
 	for _, stop := range []bool{false, true} {
 		r := newRig(t, smallLimits)
@@ -133,7 +146,7 @@ func TestMissingFileIsReported(t *testing.T) {
 		if stop {
 			r.stop()
 		}
-		file, _ := r.find(7, 0)
+		file, _ := r.find(0)
 		if err := r.disk.Remove(file); err != nil {
 			t.Fatal(err)
 		}
@@ -148,7 +161,7 @@ func TestMissingFileIsReported(t *testing.T) {
 func TestBadSectorIsDamageAndItsFileIsKept(t *testing.T) {
 	r := newRig(t, smallLimits)
 	r.publish(7, 0, 300, 50)
-	file, offset := r.find(7, 70)
+	file, offset := r.find(70)
 	r.disk.BreakSector(file, int64(offset))
 	if served, _ := r.read(7, 0, 300); served < 270 || served == 300 {
 		t.Errorf("served %d", served)

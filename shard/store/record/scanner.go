@@ -105,7 +105,7 @@ func (s *Scanner) brokenStampTo(stamp [8]byte) int64 {
 	return 0
 }
 
-// Expect, after the last record, notes a hole if the records were known to reach further.
+// Expect notes a hole after the last record, if the records were known to reach further.
 func (s *Scanner) Expect(end int64) {
 	if end > s.End {
 		s.Holes = append(s.Holes, Hole{From: s.End, To: end})
