@@ -19,12 +19,13 @@ type Handler interface {
 // Conn is a non-blocking socket on a loop. It holds buffers only while it has bytes pending.
 type Conn struct {
 	Peer
-	// BytesRead and BytesWritten count what has crossed the socket.
+	// BytesRead and BytesWritten count the stream, without what TLS adds to it.
 	BytesRead, BytesWritten uint64
 
 	loop    *Loop
 	fd      int
 	handler Handler
+	session *session // nil without TLS
 	input
 	output
 
@@ -32,14 +33,22 @@ type Conn struct {
 	cause  error
 }
 
-// Adopt starts serving a socket. Its handler hears nothing before the next turn.
+// Adopt starts serving a socket. Its handler hears nothing before Adopt has returned.
 func (l *Loop) Adopt(socket Socket, handler Handler) (*Conn, error) {
 	if err := l.poller.AddReadWrite(&netpoll.PollAttachment{FD: socket.fd}, true); err != nil {
 		socket.Close()
 		return nil, err
 	}
-	c := &Conn{Peer: socket.Peer, loop: l, fd: socket.fd, handler: handler}
+	c := &Conn{Peer: socket.Peer, loop: l, fd: socket.fd, handler: handler, session: socket.session}
 	l.conns[c.fd] = c
+	// No event announces input that was read before now.
+	if c.session != nil {
+		c.session.conn, c.session.Conn, c.socketHasInput = c, nil, true
+	} else if len(socket.early) > 0 {
+		c.keep(socket.early)
+		c.offerAgain = true
+	}
+	c.scheduleRead()
 	return c, nil
 }
 

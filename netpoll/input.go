@@ -107,38 +107,57 @@ func (c *Conn) readSocket() {
 	c.dropInput()
 	input := buffer[:kept+fresh]
 	if rest := input[c.offer(input):]; len(rest) > 0 {
-		c.leftover = inputBuffers.Get()
-		c.leftover.Set(rest)
+		c.keep(rest)
 	}
+}
+
+func (c *Conn) keep(input []byte) {
+	c.leftover = inputBuffers.Get()
+	c.leftover.Set(input)
 }
 
 // fill reads once, and returns how many bytes went to buffer rather than to the target.
 func (c *Conn) fill(buffer []byte) int {
-	var n int
-	var err error
-	if len(c.target) == 0 {
-		n, err = unix.Read(c.fd, buffer)
-	} else {
+	if len(c.target) > 0 {
 		buffer = buffer[:readPastTarget]
-		n, err = unix.Readv(c.fd, [][]byte{c.target, buffer})
 	}
-	switch {
-	case errors.Is(err, unix.EAGAIN):
-		c.socketHasInput = false
-	case errors.Is(err, unix.EINTR):
-	case err != nil:
-		c.Close(os.NewSyscallError("read", err))
-	case n == 0:
-		c.Close(io.EOF)
-	default:
+	read := c.readPlain
+	if c.session != nil {
+		read = c.readSealed
+	}
+	switch n, err := read(buffer); {
+	case err == nil:
 		c.BytesRead += uint64(n)
-		c.socketHasInput = n == len(c.target)+len(buffer) || c.hungUp
 		placed := min(n, len(c.target))
 		c.target = c.target[placed:]
 		return n - placed
+	case errors.Is(err, io.EOF):
+		c.Close(io.EOF)
+	case !isTransient(err):
+		c.Close(os.NewSyscallError("read", err))
 	}
 	return 0
 }
+
+// readPlain reads to the target and then to buffer, and notes whether the socket may hold more.
+func (c *Conn) readPlain(buffer []byte) (n int, err error) {
+	if len(c.target) == 0 {
+		n, err = unix.Read(c.fd, buffer)
+	} else {
+		n, err = unix.Readv(c.fd, [][]byte{c.target, buffer})
+	}
+	switch {
+	case err != nil:
+		c.socketHasInput = !errors.Is(err, unix.EAGAIN)
+	case n == 0:
+		err = io.EOF
+	default:
+		c.socketHasInput = n == len(c.target)+len(buffer) || c.hungUp
+	}
+	return n, err
+}
+
+func isTransient(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) }
 
 func (c *Conn) dropInput() {
 	if c.leftover != nil {

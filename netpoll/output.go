@@ -47,12 +47,18 @@ func (c *Conn) Output() *bytebufferpool.ByteBuffer {
 
 // Lend adds bytes to the output without copying them, and releases owner once they are written.
 func (c *Conn) Lend(bytes []byte, owner Owner) {
+	if len(bytes) == 0 {
+		owner.Release()
+		return
+	}
 	c.loans = append(c.loans, loan{len(c.Output().B), bytes, owner})
 	c.loaned += len(bytes)
 }
 
 // Unsent returns how much output the socket has not taken yet.
-func (c *Conn) Unsent() int {
+func (c *Conn) Unsent() int { return c.unsentPlain() + c.session.unsent() }
+
+func (c *Conn) unsentPlain() int {
 	if c.buffer == nil {
 		return 0
 	}
@@ -82,7 +88,6 @@ func (c *Conn) Flush() {
 	case c.buffer == nil || c.socketFull:
 	default:
 		if err := c.write(); err != nil {
-			c.dropOutput()
 			c.Close(os.NewSyscallError("write", err))
 			return
 		}
@@ -94,22 +99,31 @@ func (c *Conn) Flush() {
 }
 
 func (c *Conn) write() error {
-	for c.Unsent() > 0 {
-		var room [maxVectors][]byte
-		n, err := unix.Writev(c.fd, c.vectors(room[:0]))
-		switch {
-		case errors.Is(err, unix.EAGAIN):
-			c.socketFull = true
-			c.compact()
-			return nil
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
-			return err
-		default:
-			c.advance(n)
-		}
+	write := c.writePlain
+	if c.session != nil {
+		write = c.writeSealed
+	}
+	err := write()
+	if errors.Is(err, unix.EAGAIN) {
+		c.socketFull = true
+		c.compact()
+		return nil
 	}
 	c.dropOutput()
+	return err
+}
+
+// writePlain writes until nothing is left or the socket returns an error, such as EAGAIN.
+func (c *Conn) writePlain() error {
+	for c.unsentPlain() > 0 {
+		var room [maxVectors][]byte
+		n, err := unix.Writev(c.fd, c.vectors(room[:0]))
+		if err == nil {
+			c.advance(n)
+		} else if !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -147,7 +161,7 @@ func (c *Conn) advance(n int) {
 
 // compact keeps the buffer from growing under a peer that reads but never catches up.
 func (c *Conn) compact() {
-	if c.written < len(c.buffer.B)/2 {
+	if c.buffer == nil || c.written < len(c.buffer.B)/2 {
 		return
 	}
 	c.buffer.B = append(c.buffer.B[:0], c.buffer.B[c.written:]...)
@@ -158,6 +172,7 @@ func (c *Conn) compact() {
 }
 
 func (c *Conn) dropOutput() {
+	c.session.dropSealed()
 	for _, l := range c.loans {
 		l.owner.Release()
 	}

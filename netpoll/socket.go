@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var errSilent = errors.New("the client sent nothing")
+
 // Peer is what the transport knows about a connection's two ends.
 type Peer struct {
 	Remote, Local netip.AddrPort
@@ -23,7 +25,9 @@ type Peer struct {
 // Socket is a connection that no loop has adopted yet.
 type Socket struct {
 	Peer
-	fd int
+	fd      int
+	early   []byte   // input that came with the PROXY header
+	session *session // nil without TLS
 }
 
 // Close frees a socket that will not be adopted.
@@ -65,6 +69,10 @@ func detach(conn *net.TCPConn) (fd int, err error) {
 	var dupErr error
 	err = raw.Control(func(original uintptr) { fd, dupErr = unix.FcntlInt(original, unix.F_DUPFD_CLOEXEC, 0) })
 	return fd, errors.Join(err, dupErr)
+}
+
+func peerOf(conn net.Conn) Peer {
+	return Peer{Remote: addressOf(conn.RemoteAddr()), Local: addressOf(conn.LocalAddr())}
 }
 
 func addressOf(address net.Addr) netip.AddrPort {

@@ -2,6 +2,7 @@
 package alarm
 
 import (
+	"cmp"
 	"log/slog"
 	"runtime/debug"
 	"strings"
@@ -20,6 +21,10 @@ type Watermarks struct {
 	MemoryBytes uint64
 	// FreeDiskBytes must remain on the data folder's file system.
 	FreeDiskBytes uint64
+	// FreeDiskFraction, of the machine's memory, stands instead if FreeDiskBytes is zero.
+	FreeDiskFraction float64
+	// MachineMemory, if not zero, is what the fractions are of.
+	MachineMemory uint64
 }
 
 // DefaultWatermarks are RabbitMQ's.
@@ -28,7 +33,7 @@ var DefaultWatermarks = Watermarks{MemoryFraction: 0.6, FreeDiskBytes: 50_000_00
 // Watcher checks the levels until it is closed.
 type Watcher struct {
 	memoryLimit, diskReserve uint64
-	dir                      string
+	gauges                   Gauges
 	logger                   *slog.Logger
 	notify                   func(reason string)
 
@@ -39,10 +44,12 @@ type Watcher struct {
 }
 
 // Watch calls notify whenever the reason for blocking publishers changes. An empty reason is none.
-func Watch(marks Watermarks, dir string, logger *slog.Logger, notify func(reason string)) *Watcher {
-	w := &Watcher{memoryLimit: marks.MemoryBytes, diskReserve: marks.FreeDiskBytes, dir: dir, logger: logger, notify: notify}
-	if w.memoryLimit == 0 {
-		w.memoryLimit = uint64(marks.MemoryFraction * float64(availableMemory()))
+func Watch(marks Watermarks, gauges Gauges, logger *slog.Logger, notify func(reason string)) *Watcher {
+	machine := float64(cmp.Or(marks.MachineMemory, availableMemory()))
+	w := &Watcher{
+		memoryLimit: cmp.Or(marks.MemoryBytes, uint64(marks.MemoryFraction*machine)),
+		diskReserve: cmp.Or(marks.FreeDiskBytes, uint64(marks.FreeDiskFraction*machine)),
+		gauges:      gauges, logger: logger, notify: notify,
 	}
 	w.lock.Lock()
 	defer w.lock.Unlock()
@@ -75,16 +82,16 @@ func (w *Watcher) update(change func()) {
 
 func (w *Watcher) check() {
 	var short []string
-	memory := usedMemory()
+	memory := w.gauges.UsedMemory()
 	if memory > w.memoryLimit {
 		// A blocked broker makes no garbage, so nothing else would start a collection.
 		debug.FreeOSMemory()
-		memory = usedMemory()
+		memory = w.gauges.UsedMemory()
 	}
 	if memory > w.memoryLimit {
 		short = append(short, "memory")
 	}
-	free, err := freeDisk(w.dir)
+	free, err := w.gauges.FreeDisk()
 	if w.diskFailure != nil || err == nil && free < w.diskReserve {
 		short = append(short, "disk")
 	}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -17,7 +18,7 @@ func Version() string {
 	return info.Main.Version
 }
 
-func serverProperties() frame.Table {
+func serverProperties(clusterName string) frame.Table {
 	var capabilities frame.Table
 	for _, name := range []string{
 		"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
@@ -28,7 +29,7 @@ func serverProperties() frame.Table {
 	host, _ := os.Hostname()
 	return frame.Table{}.
 		With("capabilities", frame.TableValue(capabilities)).
-		With("cluster_name", frame.StringValue("leveret@"+host)).
+		With("cluster_name", frame.StringValue(cmp.Or(clusterName, "leveret@"+host))).
 		With("platform", frame.StringValue(runtime.Version())).
 		With("product", frame.StringValue("Leveret")).
 		With("version", frame.StringValue(RabbitMQVersion)).

@@ -20,7 +20,7 @@ func (n *Node) startBroker() (err error) {
 		return err
 	}
 	n.onStop(n.shards.Close)
-	alarms := alarm.Watch(config.Watermarks, config.DataDir, config.Logger, n.shards.SetAlarm)
+	alarms := alarm.Watch(config.Watermarks, config.Gauges, config.Logger, n.shards.SetAlarm)
 	n.onStop(alarms.Close)
 
 	damaged, err := n.openCatalog()
