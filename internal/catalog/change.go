@@ -60,12 +60,19 @@ func (c *Catalog) execute(command Command) error {
 		// Something transient must go even so. Only the auto-delete exchanges behind it stay.
 		p.changes = slices.DeleteFunc(p.changes, func(ch change) bool { return !ch.transient })
 	}
-	for i := range p.changes {
-		c.apply(&p.changes[i])
-	}
+	c.applyAll(p.changes)
 	c.announce()
-	c.compactIfDue()
+	// A new journal shows no damage, so none may be written before every Reclaim is done.
+	if _, reclaiming := command.(*Reclaim); !reclaiming {
+		c.compactIfDue()
+	}
 	return nil
+}
+
+func (c *Catalog) applyAll(changes []change) {
+	for i := range changes {
+		c.apply(&changes[i])
+	}
 }
 
 // apply cannot fail. A change whose subject is missing, as after damage to the journal, does nothing.

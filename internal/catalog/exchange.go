@@ -11,8 +11,8 @@ import (
 	"leveret.example/leveret/shard/mail"
 )
 
-// reservedPrefix starts the names that only the broker may create.
-const reservedPrefix = "amq."
+// IsReserved reports whether only the broker may create this name.
+func IsReserved(name string) bool { return strings.HasPrefix(name, "amq.") }
 
 // ErrDefaultExchange refuses any change that names the default exchange.
 var ErrDefaultExchange = frame.Errorf(frame.AccessRefused, "operation not permitted on the default exchange")
@@ -49,7 +49,7 @@ func (s *ExchangeSpec) change(remove bool) change {
 }
 
 func checkUnreserved(kind, name string) error {
-	if strings.HasPrefix(name, reservedPrefix) {
+	if IsReserved(name) {
 		return frame.Errorf(frame.AccessRefused, "%s name '%s' contains reserved prefix 'amq.*'", kind, name)
 	}
 	return nil
@@ -114,7 +114,7 @@ func (cmd *DeleteExchange) decide(p *plan) error {
 		return err
 	case cmd.Name == "":
 		return ErrDefaultExchange
-	case strings.HasPrefix(cmd.Name, reservedPrefix):
+	case IsReserved(cmd.Name):
 		return frame.Errorf(frame.AccessRefused, "deletion of system %s not allowed", Describe(KindExchange, cmd.Name, cmd.VHost))
 	}
 	if err := v.permit(cmd.Actor, Configure, KindExchange, cmd.Name); err != nil {

@@ -61,9 +61,7 @@ func (c *Catalog) Load(journal Journal, entries [][]byte) error {
 		if err := decoding.Unmarshal(entry, &changes); err != nil {
 			return fmt.Errorf("catalog entry %d: %w", i, err)
 		}
-		for j := range changes {
-			c.apply(&changes[j])
-		}
+		c.applyAll(changes)
 		c.history.length += len(changes)
 	}
 	c.pending.accessChanged = false // nobody is connected

@@ -44,14 +44,7 @@ func (r *Router) Route(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, pr
 		case d.exchange.delayQueue != nil && DelayOf(properties) > 0:
 			r.reached = append(r.reached, &d.exchange.delayQueue.destination)
 		default:
-			before := len(r.reached)
-			r.reached = d.exchange.matcher.Match(r.reached, key, properties, &r.scratch)
-			if len(extraKeys) > 0 {
-				r.matchExtraKeys(d.exchange, extraKeys, properties)
-			}
-			if len(r.reached) == before {
-				r.reachAlternate(v, d.exchange)
-			}
+			r.pass(v, d.exchange, key, extraKeys, properties)
 		}
 	}
 	return r.queues
@@ -63,15 +56,16 @@ func (r *Router) reachQueue(v *VHost, name []byte) {
 	}
 }
 
-func (r *Router) matchExtraKeys(x *Exchange, keys [][]byte, properties frame.Properties) {
-	if x.matchesKeys {
-		for _, key := range keys {
-			r.reached = x.matcher.Match(r.reached, key, properties, &r.scratch)
-		}
+// pass adds what one exchange's bindings match, or failing that, its alternate exchange.
+func (r *Router) pass(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, properties frame.Properties) {
+	before := len(r.reached)
+	r.reached = x.matcher.Match(r.reached, key, properties, &r.scratch)
+	for i := 0; i < len(extraKeys) && x.matchesKeys; i++ {
+		r.reached = x.matcher.Match(r.reached, extraKeys[i], properties, &r.scratch)
 	}
-}
-
-func (r *Router) reachAlternate(v *VHost, x *Exchange) {
+	if len(r.reached) > before {
+		return
+	}
 	if name := x.alternate.Load(); name != nil {
 		if alternate := v.Exchange(*name); alternate != nil {
 			r.reached = append(r.reached, &alternate.destination)
