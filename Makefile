@@ -1,0 +1,22 @@
+.PHONY: build run test perf perf-compare profile
+
+build:
+	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/leveret ./cmd/leveret
+
+run: build
+	bin/leveret serve
+
+test:
+	go test ./...
+	LEVERET_SHARDS=1 go test ./internal/conformance
+
+# docs/perf.md describes these. SCENARIO takes names or paths, and FLAGS goes to the command.
+# The commands are not echoed, since FLAGS may hold a password.
+perf: build
+	@bin/leveret perf run $(SCENARIO) --json bin/perf.json $(FLAGS)
+
+perf-compare:
+	@scripts/perf-compare.sh "$(BASE)" $(SCENARIO) $(FLAGS)
+
+profile: build
+	@bin/leveret perf profile $(SCENARIO) --out bin/profiles $(FLAGS)

@@ -1,0 +1,151 @@
+package perf
+
+import (
+	"context"
+	"debug/buildinfo"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/internal/amqpclient"
+	"leveret.example/leveret/perf/process"
+)
+
+// Role is the part that a broker plays in a report.
+type Role string
+
+// The roles. All but a peer are also the broker's name.
+const (
+	RoleLeveret Role = "leveret"
+	RoleApart   Role = "apart"
+	RoleRelay   Role = "relay"
+	RolePeer    Role = "peer"
+)
+
+// anyLoopbackPort is where every server that is started here listens.
+const anyLoopbackPort = "127.0.0.1:0"
+
+// Peer is a broker that is already running.
+type Peer struct {
+	Name, URI string
+	// PID, if it is known, lets the peer be pinned and its CPU time and memory be read.
+	PID int
+	// DataDir, if it is known, lets its files be dropped from the page cache.
+	DataDir string
+}
+
+// ParsePeers reads NAME=URI pairs, and adds to each its process id and data folder, by name.
+func ParsePeers(pairs []string, pids map[string]int, dataDirs map[string]string) ([]Peer, error) {
+	var peers []Peer
+	named := map[string]bool{}
+	for _, pair := range pairs {
+		name, uri, found := strings.Cut(pair, "=")
+		if !found || name == "" || strings.ContainsAny(name, ":/@") { // not quoted, since it may hold a password
+			return nil, errors.New("a peer is given as NAME=URI, such as rabbitmq=amqp://localhost:5673")
+		}
+		if named[name] || Role(name) == RoleApart || Role(name) == RoleRelay {
+			return nil, fmt.Errorf("the name %q is taken: give the peer another", name)
+		}
+		named[name] = true
+		peers = append(peers, Peer{Name: name, URI: uri, PID: pids[name], DataDir: dataDirs[name]})
+	}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(pids)), maps.Keys(dataDirs)) {
+		if !named[name] {
+			return nil, fmt.Errorf("no peer is named %q", name)
+		}
+	}
+	return peers, nil
+}
+
+func (p Peer) dial(ctx context.Context) (*amqpclient.Conn, error) {
+	uri, err := amqpclient.ParseURI(p.URI)
+	if err != nil {
+		return nil, err
+	}
+	return amqpclient.Dial(ctx, uri, amqpclient.Options{Name: "leveret perf"})
+}
+
+// identify checks all that was said of the peer, and returns its product and version.
+func (p Peer) identify(ctx context.Context) (string, error) {
+	if p.PID != 0 {
+		if _, err := process.CPUTime(p.PID); err != nil {
+			return "", err
+		}
+	}
+	if p.DataDir != "" {
+		if _, err := os.ReadDir(p.DataDir); err != nil {
+			return "", err
+		}
+	}
+	connection, err := p.dial(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer connection.Close()
+	property := func(name string) string {
+		if value, _ := connection.ServerProperties().Get(name); value.Kind == frame.KindString {
+			return string(value.Data)
+		}
+		return ""
+	}
+	return strings.TrimSpace(property("product") + " " + property("version")), nil
+}
+
+// broker is a peer, or with a binary a process that is started anew for each run.
+type broker struct {
+	Peer
+	role   Role
+	binary string
+}
+
+func freshBroker(role Role, binary string) broker {
+	return broker{Peer: Peer{Name: string(role)}, role: role, binary: binary}
+}
+
+func (b broker) isFresh() bool { return b.binary != "" }
+
+func (b broker) arguments() []string {
+	if b.role == RoleRelay {
+		return []string{"perf", "relay", "--amqp", anyLoopbackPort}
+	}
+	serve := []string{"serve", "--amqp", anyLoopbackPort, "--http", anyLoopbackPort, "--data", b.DataDir}
+	if b.role == RoleApart {
+		return append(serve, "--shards", "3", "--placement=apart")
+	}
+	return serve
+}
+
+// cannotRun says why the broker sits a scenario out, or nothing.
+func (b broker) cannotRun(s Scenario) string {
+	switch {
+	case b.isFresh():
+	case s.Measure == MeasureStart:
+		return "a running broker is never restarted"
+	case s.Measure == MeasureIdle && b.PID == 0:
+		return "its process id was not given"
+	case s.Cold && b.DataDir == "":
+		return "its data folder was not given"
+	}
+	return ""
+}
+
+// commitOf returns the commit that a binary was built from, with "+changes" if the tree had any.
+func commitOf(binary string) (string, error) {
+	info, err := buildinfo.ReadFile(binary)
+	if err != nil {
+		return "", err
+	}
+	commit, changes := "an unknown commit", ""
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			commit = fmt.Sprintf("%.12s", setting.Value)
+		} else if setting.Key == "vcs.modified" && setting.Value == "true" {
+			changes = "+changes"
+		}
+	}
+	return commit + changes, nil
+}

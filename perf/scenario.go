@@ -1,0 +1,139 @@
+// Package perf measures brokers on scenario files. [Run] sets Leveret beside its peers,
+// [Compare] sets two builds against each other, and [Profile] shows where one spends its time.
+package perf
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"leveret.example/leveret/bench"
+)
+
+// Measure is the kind of figure that a scenario is for.
+type Measure string
+
+// The measures.
+const (
+	// MeasureRate and MeasureLatency run the load.
+	MeasureRate    Measure = "rate"
+	MeasureLatency Measure = "latency"
+	// MeasureIdle and MeasureStart first queue the load's messages, if it has a count of them.
+	MeasureIdle  Measure = "idle"
+	MeasureStart Measure = "start"
+)
+
+var measures = []Measure{MeasureRate, MeasureLatency, MeasureIdle, MeasureStart}
+
+func (m Measure) runsLoad() bool { return m == MeasureRate || m == MeasureLatency }
+
+// Scenario is one file. docs/perf.md describes its keys.
+type Scenario struct {
+	Name        string       `toml:"-"`
+	Description string       `toml:"description"`
+	Measure     Measure      `toml:"measure"`
+	Runs        int          `toml:"runs"`
+	Heavy       bool         `toml:"heavy"`
+	Relay       bool         `toml:"relay"`
+	Cold        bool         `toml:"cold"`
+	Pace        float64      `toml:"pace"`
+	Load        bench.Config `toml:"load"`
+	Idle        Idle         `toml:"idle"`
+}
+
+// Idle is what a broker holds while it is left alone, and for how long.
+type Idle struct {
+	Connections int            `toml:"connections"`
+	Queues      int            `toml:"queues"`
+	Settle      bench.Duration `toml:"settle"`
+	Duration    bench.Duration `toml:"duration"`
+}
+
+// parseScenario's errors are one line that starts with the path.
+func parseScenario(path, name string, text []byte) (Scenario, error) {
+	s := Scenario{Name: name, Measure: MeasureRate, Runs: 3, Load: bench.DefaultConfig()}
+	s.Load.URIs, s.Load.Reconnect, s.Load.AutoDelete = nil, false, false
+
+	const byteOrderMark = "\ufeff"
+	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&s)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return s, fmt.Errorf("%s:%d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := malformed.Position()
+		return s, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(malformed.Error(), "toml: "))
+	}
+	if err == nil {
+		err = s.validate()
+	}
+	if err != nil {
+		return s, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	return s, nil
+}
+
+func (s Scenario) validate() error {
+	const maxRuns, maxIdle = 1000, 1_000_000
+	load, idle := s.Load, s.Idle
+	for _, rule := range []struct {
+		broken  bool
+		message string
+	}{
+		{s.Description == "", "description: it is missing"},
+		{!slices.Contains(measures, s.Measure), fmt.Sprintf("measure: %q is not one of %q", s.Measure, measures)},
+		{s.Runs < 1 || s.Runs > maxRuns, fmt.Sprintf("runs: %d is not between 1 and %d", s.Runs, maxRuns)},
+		{load.URIs != nil, "load.uris: brokers are named on the command line"},
+		{s.Measure.runsLoad() && load.Duration == 0 && load.Messages == 0, "load: needs a duration or a count of messages"},
+		{s.Relay && (!s.Measure.runsLoad() || load.Backlog), "relay: it keeps no messages, so it serves only rate and latency without a backlog"},
+		{s.Cold && !load.Backlog && s.Measure != MeasureStart, `cold: needs load.backlog or measure = "start"`},
+		{!(s.Pace >= 0 && s.Pace <= 1), fmt.Sprintf("pace: %v is not between 0 and 1", s.Pace)},
+		{s.Pace > 0 && (s.Measure != MeasureLatency || load.Rate > 0 || load.Producers == 0), `pace: needs measure = "latency", producers and no load.rate`},
+		{s.Measure != MeasureIdle && idle != Idle{}, `idle: needs measure = "idle"`},
+		{s.Measure == MeasureIdle && (idle.Duration <= 0 || idle.Settle < 0), "idle: needs a duration above zero, and a settle that is not below"},
+		{min(idle.Connections, idle.Queues) < 0 || max(idle.Connections, idle.Queues) > maxIdle, fmt.Sprintf("idle: counts are between 0 and %d", maxIdle)},
+	} {
+		if rule.broken {
+			return errors.New(rule.message)
+		}
+	}
+	load.URIs = bench.DefaultConfig().URIs
+	if err := load.Validate(); err != nil {
+		return fmt.Errorf("load.%w", err)
+	}
+	return nil
+}
+
+// Overrides replace what scenarios say, where they are not zero.
+type Overrides struct {
+	Runs     int
+	Warmup   bench.Duration
+	Duration bench.Duration
+	// Count replaces the counts of messages, idle connections and idle queues.
+	Count int
+}
+
+// apply changes only what the scenario uses: a backlog gets no warm-up, and a timed load no count.
+func (o Overrides) apply(s Scenario) (Scenario, error) {
+	s.Runs = cmp.Or(o.Runs, s.Runs)
+	replace(&s.Load.Warmup, o.Warmup)
+	replace(&s.Load.Duration, o.Duration)
+	replace(&s.Load.Messages, int64(o.Count))
+	replace(&s.Idle.Settle, o.Warmup)
+	replace(&s.Idle.Duration, o.Duration)
+	replace(&s.Idle.Connections, o.Count)
+	replace(&s.Idle.Queues, o.Count)
+	return s, s.validate()
+}
+
+func replace[T comparable](value *T, with T) {
+	var unused T
+	if *value != unused {
+		*value = cmp.Or(with, *value)
+	}
+}
