@@ -3,6 +3,7 @@ package perf
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"golang.org/x/perf/benchmath"
 )
@@ -46,7 +47,7 @@ func (c *Change) judge(thresholdPercent float64) {
 	for i := range percents {
 		percents[i] = 100 * (c.Head[i]/c.Base[i] - 1)
 	}
-	summary := benchmath.AssumeNothing.Summary(benchmath.NewSample(percents, &benchmath.DefaultThresholds), confidence)
+	summary := summarise(percents)
 	c.Percent, c.Low, c.High = summary.Center, summary.Lo, summary.Hi
 
 	leastGain, mostGain := c.Low, c.High
@@ -65,6 +66,13 @@ func (c *Change) judge(thresholdPercent float64) {
 		c.Verdict = Unsure
 	}
 }
+
+// summarise returns the median and its interval. It copies the values, which benchmath would sort.
+func summarise(values []float64) benchmath.Summary {
+	return benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds), confidence)
+}
+
+func median(values []float64) float64 { return summarise(values).Center }
 
 func (c Change) interval() string { return fmt.Sprintf("%+.1f%% to %+.1f%%", c.Low, c.High) }
 

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/perf/benchmath"
-
 	"leveret.example/leveret/perf/process"
 )
 
@@ -65,10 +63,6 @@ func (e *Entry) values(metric Metric) (values []float64) {
 		}
 	}
 	return values
-}
-
-func median(values []float64) float64 {
-	return benchmath.AssumeNothing.Summary(benchmath.NewSample(values, &benchmath.DefaultThresholds), 0.5).Center
 }
 
 // best returns the entry in a role that did best on a metric, or nil when none has it.

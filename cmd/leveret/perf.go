@@ -70,7 +70,7 @@ func (c *perfReportCommand) Run() error { return perf.PrintReports(os.Stdout, c.
 type perfCompareCommand struct {
 	Scenarios []string       `arg:"" optional:"" name:"scenario" help:"Built-in names or paths (default: those that run a load for a time)."`
 	Base      string         `required:"" placeholder:"FILE" type:"existingfile" help:"The leveret binary to compare with."`
-	Pairs     int            `default:"48" help:"Pairs of runs for each scenario."`
+	Pairs     int            `default:"32" help:"Pairs of runs for each scenario."`
 	Threshold float64        `default:"5" help:"The smallest change that counts, in percent."`
 	Pinning   perf.Pinning   `default:"auto" enum:"auto,pinned,unpinned" help:"Whether broker and generator get a core each: ${enum}."`
 	Warmup    bench.Duration `default:"50ms" help:"Each run's warm-up."`
