@@ -77,10 +77,12 @@ func (p Properties) Get(which Property) []byte {
 	if !p.Has(which) {
 		return nil
 	}
-	r := reader{rest: p[2:]}
-	for flags := p.flags(); flags.first() != which; flags &^= flags.first() {
-		r.property(flags.first())
-	}
+	return p.get(which)
+}
+
+// get is apart so that Get, which mostly finds nothing, is inlined.
+func (p Properties) get(which Property) []byte {
+	r := p.seek(which)
 	return r.property(which)
 }
 
@@ -95,21 +97,48 @@ func (p Properties) IsPersistent() bool {
 
 // With returns a copy in which one field is set. The value has the form that Get returns.
 func (p Properties) With(which Property, value []byte) Properties {
-	flags := p.flags() | which
-	out := binary.BigEndian.AppendUint16(make([]byte, 0, len(p)+len(value)+4), uint16(flags))
-	for ; flags != 0; flags &^= flags.first() {
-		field := value
-		if flags.first() != which {
-			field = p.Get(flags.first())
-		}
-		switch flags.first() {
-		case Headers:
-			out = appendLongString(out, field)
-		case DeliveryMode, Priority, Timestamp:
-			out = append(out, field...)
-		default:
-			out = appendShortString(out, field)
-		}
+	return p.AppendWith(make(Properties, 0, len(p)+len(value)+4), which, value)
+}
+
+// WithHeaders returns a copy with other headers.
+func (p Properties) WithHeaders(headers Table) Properties { return p.With(Headers, headers) }
+
+// AppendWith is With into a buffer.
+func (p Properties) AppendWith(dst Properties, which Property, value []byte) Properties {
+	before, after := p.around(which)
+	dst = append(binary.BigEndian.AppendUint16(dst, uint16(p.flags()|which)), before...)
+	switch which {
+	case Headers:
+		dst = appendLongString(dst, value)
+	case DeliveryMode, Priority, Timestamp:
+		dst = append(dst, value...)
+	default:
+		dst = appendShortString(dst, value)
 	}
-	return out
+	return append(dst, after...)
+}
+
+// Without returns a copy that lacks one field.
+func (p Properties) Without(which Property) Properties {
+	before, after := p.around(which)
+	dst := binary.BigEndian.AppendUint16(make(Properties, 0, len(p)), uint16(p.flags()&^which))
+	return append(append(dst, before...), after...)
+}
+
+// around returns the fields on either side of one, which need not be present.
+func (p Properties) around(which Property) (before, after []byte) {
+	r := p.seek(which)
+	before = p[2 : len(p)-len(r.rest)]
+	if p.Has(which) {
+		r.property(which)
+	}
+	return before, r.rest
+}
+
+func (p Properties) seek(which Property) reader {
+	r := reader{rest: p[2:]}
+	for flags := p.flags(); flags.first() > which; flags &^= flags.first() {
+		r.property(flags.first())
+	}
+	return r
 }

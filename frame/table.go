@@ -81,6 +81,20 @@ func (t Table) With(name string, value Value) Table {
 	return value.Append(appendShortString(t, name))
 }
 
+// Without returns a copy that has no entry with any of these names.
+func (t Table) Without(names ...string) Table {
+	kept := make(Table, 0, len(t))
+	for name, value := range t.All() {
+		if !slices.ContainsFunc(names, func(dropped string) bool { return dropped == string(name) }) {
+			kept = value.Append(appendShortString(kept, name))
+		}
+	}
+	return kept
+}
+
+// Set returns a copy in which name has this value and no other.
+func (t Table) Set(name string, value Value) Table { return t.Without(name).With(name, value) }
+
 // TableOf encodes entries in the order of their names. See [ValueOf] for the types it takes.
 func TableOf(entries map[string]any) (Table, error) {
 	var t Table

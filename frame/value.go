@@ -156,6 +156,18 @@ func BoolValue(b bool) Value { return Value{KindBool, []byte{bit(b)}} }
 // TableValue returns t as a nested table.
 func TableValue(t Table) Value { return Value{KindTable, t} }
 
+// ArrayValue returns elements as an array.
+func ArrayValue(elements ...Value) Value {
+	array := Value{Kind: KindArray}
+	for _, element := range elements {
+		array.Data = element.Append(array.Data)
+	}
+	return array
+}
+
+// TimestampValue returns Unix seconds as a timestamp.
+func TimestampValue(seconds int64) Value { return Value{KindTimestamp, IntValue(seconds).Data} }
+
 // ValueOf encodes nil, a bool, int, int64, float64, string, []byte, []any, map[string]any or Value.
 func ValueOf(v any) (Value, error) {
 	switch v := v.(type) {

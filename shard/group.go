@@ -52,7 +52,7 @@ func NewGroup(count int, policy Placement, env *client.Environment) (*Group, err
 func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
 	g.store = messages
 	for _, s := range g.shards {
-		s.Work() // creates the queues
+		s.handleBatch() // creates the queues
 	}
 	for _, r := range recovered {
 		found := false
@@ -65,6 +65,7 @@ func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
 	}
 	for index, s := range g.shards {
 		g.running.Go(func() {
+			s.loop.Do(s.handleBatch) // the restored queues may have work
 			pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("shard", strconv.Itoa(index))))
 			if err := s.loop.Run(); err != nil {
 				panic(err) // a shard's queues would be unreachable
@@ -73,7 +74,7 @@ func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
 	}
 }
 
-// Serve gives a new connection to a shard. Only the accepting goroutine calls it.
+// Serve gives a new connection to a shard. Any goroutine may call it.
 func (g *Group) Serve(socket netpoll.Socket) {
 	s := g.shards[g.placeConnection()]
 	s.loop.Do(func() { s.clients.Serve(socket) })
@@ -155,8 +156,15 @@ func (g *Group) RemoveFromCatalog(index int, id mail.QueueID) {
 // QueueAdded creates a queue on its shard.
 func (g *Group) QueueAdded(q *catalog.Queue) {
 	g.queueCounts[q.Shard]++
-	l := mail.New(mail.Create, q.ID)
-	l.Flags = mail.Durable.If(q.Durable) | mail.AutoDelete.If(q.AutoDelete)
+	g.sendSettings(mail.Create, q)
+}
+
+// QueueChanged gives a queue its new settings.
+func (g *Group) QueueChanged(q *catalog.Queue) { g.sendSettings(mail.Configure, q) }
+
+func (g *Group) sendSettings(kind mail.Kind, q *catalog.Queue) {
+	l := mail.New(kind, q.ID)
+	l.Settings = q.Settings()
 	g.Send(q.Shard, l)
 }
 
@@ -166,8 +174,9 @@ func (g *Group) QueueRemoved(q *catalog.Queue) {
 	g.Send(q.Shard, mail.New(mail.Destroy, q.ID))
 }
 
-// QueueChanged has nothing to do while queues read no settings.
-func (g *Group) QueueChanged(*catalog.Queue) {}
-
-// AccessChanged has nothing to do while connections check no permissions.
-func (g *Group) AccessChanged() {}
+// AccessChanged applies the change to open connections.
+func (g *Group) AccessChanged() {
+	for _, s := range g.shards {
+		s.loop.Do(s.clients.ReviewAccess)
+	}
+}

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"leveret.example/leveret/internal/catalog"
 )
@@ -22,7 +23,7 @@ const queueSlack = 2
 
 type placement struct {
 	policy      Placement
-	accepted    int   // belongs to the accepting goroutine
+	accepted    atomic.Int64
 	queueCounts []int // belongs to the catalog's goroutine
 }
 
@@ -31,8 +32,7 @@ func (p *placement) placeConnection() int {
 	if p.policy == Apart {
 		shards = max(1, shards-1)
 	}
-	p.accepted++
-	return (p.accepted - 1) % shards
+	return int(p.accepted.Add(1)-1) % shards
 }
 
 // PlaceQueue chooses a new queue's shard.

@@ -47,7 +47,7 @@ func (s *shard) handleBatch() {
 		if l.Kind.ToQueue() {
 			s.queues.Handle(l)
 		} else {
-			s.clients.Handle(l)
+			s.clients.Handle(l, now)
 		}
 	}
 	s.queues.EndBatch()

@@ -22,7 +22,7 @@ func serverProperties(clusterName string) frame.Table {
 	var capabilities frame.Table
 	for _, name := range []string{
 		"publisher_confirms", "exchange_exchange_bindings", "basic.nack", "consumer_cancel_notify",
-		"connection.blocked", "authentication_failure_close", "per_consumer_qos",
+		"connection.blocked", "authentication_failure_close", "per_consumer_qos", "consumer_priorities", "direct_reply_to",
 	} {
 		capabilities = capabilities.With(name, frame.BoolValue(true))
 	}

@@ -2,7 +2,6 @@ package node
 
 import (
 	"errors"
-	"fmt"
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
@@ -10,8 +9,6 @@ import (
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/store"
 )
-
-const defaultVHost = "/"
 
 // startBroker opens the catalog and the store, matches their queues up, and starts the shards.
 func (n *Node) startBroker() (err error) {
@@ -38,7 +35,8 @@ func (n *Node) startBroker() (err error) {
 	n.onStop(func() error { return messages.Close(deliveredBelow) })
 
 	for _, r := range recovered {
-		reclaim := &catalog.Reclaim{ID: r.Queue, Empty: r.Live.Len() == 0, Damaged: damaged, VHost: defaultVHost}
+		id, _ := r.Queue.Split()
+		reclaim := &catalog.Reclaim{ID: id, Empty: r.Live.Len() == 0, Damaged: damaged, VHost: config.Seed.VHost}
 		if err := n.env.Catalog.Do(reclaim); err != nil {
 			return err
 		}
@@ -67,16 +65,14 @@ func (n *Node) openCatalog() (damaged bool, err error) {
 	if err := definitions.Load(journal, entries); err != nil {
 		return false, errors.Join(err, journal.Close())
 	}
+	if n.config.LoopbackUsers != nil {
+		definitions.LoopbackUsers = n.config.LoopbackUsers
+	}
 	n.env.Catalog = definitions
 	definitions.Start()
 	n.onStop(func() error {
 		definitions.Close()
 		return journal.Close()
 	})
-
-	seed := &catalog.Seed{VHost: defaultVHost, User: "guest", Password: "guest"}
-	if err := definitions.Do(seed); err != nil {
-		return false, fmt.Errorf("creating the default user: %w", err)
-	}
-	return damaged, nil
+	return damaged, n.seed(damaged)
 }

@@ -10,8 +10,8 @@ type channelState uint8
 
 const (
 	open          channelState = iota
-	returning                  // closing: waiting for its consumers to stop
-	confirming                 // closing: waiting for its publishes to be taken
+	halting                    // closing: waiting for its consumers' last deliveries
+	confirming                 // closing: waiting for its consumers to be cancelled and its publishes taken
 	awaitingReply              // closed, but for the client's close-ok
 )
 
@@ -24,15 +24,19 @@ type channel struct {
 	state   channelState
 	touched bool // listed in the outbox
 
-	lastQueue string // what an empty queue name stands for
-	asked     int    // requests not answered yet
-	onDrained []func()
+	lastTarget  *target
+	transaction *transaction // nil unless selected
+	lastQueue   string       // what an empty queue name stands for
+	asked       int          // requests not answered yet
+	onDrained   []func()
 
 	content
 	flights
 	subscriptions
 	unacked
 	sharedPrefetch
+	ackTimer
+	directReplies
 }
 
 func (c *connection) openChannel(number uint16, id frame.MethodID, args []byte) {
@@ -44,6 +48,9 @@ func (c *connection) openChannel(number uint16, id frame.MethodID, args []byte) 
 		c.abort(frame.Errorf(frame.ChannelError, "expected 'channel.open'"), id)
 	default:
 		c.refuse(with(args, func(*frame.ChannelOpen) error {
+			if err := c.admission.OpenChannel(); err != nil {
+				return err
+			}
 			ch := &channel{conn: c, host: c.host, number: number, address: c.host.newAddress()}
 			c.channels[number], c.host.channels[ch.address.Channel] = ch, ch
 			ch.send(frame.ChannelOpenOK{})
@@ -106,6 +113,12 @@ func (ch *channel) handleMethod(id frame.MethodID, args []byte) error {
 		return with(args, func(m *frame.BasicRecoverAsync) error { return ch.recover(m.Requeue, true) })
 	case frame.IDConfirmSelect:
 		return with(args, ch.selectConfirms)
+	case frame.IDTxSelect:
+		return with(args, ch.selectTransactions)
+	case frame.IDTxCommit:
+		return with(args, ch.commit)
+	case frame.IDTxRollback:
+		return with(args, ch.rollback)
 
 	case frame.IDQueueDeclare:
 		return with(args, ch.declareQueue)

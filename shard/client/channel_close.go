@@ -2,6 +2,7 @@ package client
 
 import (
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/mail"
 )
 
 // refuse closes the channel, or for a hard error the connection, if there is an error.
@@ -48,31 +49,40 @@ func (ch *channel) handleWhileClosed(id frame.MethodID) {
 
 func (ch *channel) freeNumber() {
 	ch.assembly.Reset()
+	ch.conn.admission.CloseChannel()
 	delete(ch.conn.channels, ch.number)
 	ch.conn.lastChannel = nil
 }
 
-// drain stops the consumers, returns the unacked messages once no more can arrive, waits until
-// every publish has been taken, and then calls then.
+// drain returns the unacked messages once no more can arrive, and only then cancels the consumers,
+// so that a successor starts with those messages. It calls then once every publish has been taken.
 func (ch *channel) drain(then func()) {
 	ch.onDrained = append(ch.onDrained, then)
 	if ch.state == open {
 		ch.host.postOutbox()
-		ch.state = returning
+		ch.state = halting
+		ch.stopAckTimer()
+		if t := ch.transaction; t != nil {
+			t.reset()
+		}
 		for _, c := range ch.consumers {
-			ch.stop(c, func() {})
+			c.stopping = true
+			ch.ask(c.queue, mail.Halt, 0, func(*mail.Letter) error { return nil }).Consumer = c.id
 		}
 	}
 	ch.continueDrain()
 }
 
 func (ch *channel) continueDrain() {
-	if ch.state == returning && ch.asked == 0 {
+	if ch.state == halting && ch.asked == 0 {
 		ch.requeueAll()
-		ch.host.postOutbox()
 		ch.state = confirming
+		for _, c := range ch.consumers {
+			ch.stop(c, func() {})
+		}
+		ch.host.postOutbox()
 	}
-	if ch.state == confirming && len(ch.inAir) == 0 {
+	if ch.state == confirming && ch.asked == 0 && len(ch.inAir) == 0 {
 		delete(ch.host.channels, ch.address.Channel)
 		ch.state = awaitingReply
 	}

@@ -24,7 +24,7 @@ func closeMethod(e *frame.Exception, cause frame.MethodID) frame.ConnectionClose
 func (c *connection) log(event string, details ...any) {
 	who := []any{"peer", c.socket.Remote}
 	if c.vhost != nil {
-		who = append(who, "user", c.user.Name, "vhost", c.vhost.Name)
+		who = append(who, "user", c.user, "vhost", c.vhost.Name)
 	}
 	c.host.Logger.Warn(event, append(who, details...)...)
 }
@@ -76,6 +76,9 @@ func (c *connection) drain(then func()) {
 	c.beginWait()
 	finish := func(error) {
 		c.drained = true
+		if c.admission != nil {
+			c.admission.Close()
+		}
 		then()
 		c.endWait()
 		c.forgetIfDone()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 )
 
@@ -17,28 +18,31 @@ type flight struct {
 // flights follows a channel's publishes until their queues have taken them. It does so whether or
 // not the client wants confirms, because it is also what stops a publisher outrunning the broker.
 type flights struct {
-	published uint64 // numbers the channel's messages from 1
-	boarding  flight
-	departed  uint64 // the last message in a flight that has taken off
-	inAir     []flight
-	landed    uint64 // flights that have left inAir; a ticket is a flight's position since the start
+	published  uint64 // numbers the channel's messages from 1
+	boarding   flight
+	departed   uint64 // the last message in a flight that has taken off
+	inAir      []flight
+	landed     uint64  // flights that have left inAir; a ticket is a flight's position since the start
+	answered   uint64  // the last message in a flight that has landed
+	refused    ids.Set // messages after that one which a queue had no room for
+	refusedAny bool    // in a transaction
 
 	confirms    bool
 	confirmBase uint64 // messages published before confirm.select
 }
 
 func (ch *channel) selectConfirms(m *frame.ConfirmSelect) error {
+	if ch.transaction != nil {
+		return frame.Errorf(frame.PreconditionFailed, "cannot switch from tx to confirm mode")
+	}
 	if !ch.confirms {
 		ch.confirms, ch.confirmBase = true, ch.published
 	}
 	return ch.reply(m.NoWait, frame.ConfirmSelectOK{})
 }
 
-// board adds a letter to the flight in the making, and returns its ticket.
-func (f *flights) board() (ticket uint64) {
-	f.boarding.letters++
-	return f.landed + uint64(len(f.inAir))
-}
+// nextTicket returns the ticket of the flight that is boarding.
+func (f *flights) nextTicket() uint64 { return f.landed + uint64(len(f.inAir)) }
 
 func (ch *channel) takeOff() {
 	if ch.departed == ch.published {
@@ -57,11 +61,16 @@ func (ch *channel) takeOff() {
 
 func (ch *channel) confirmed(l *mail.Letter) {
 	ch.inAir[l.Ticket-ch.landed].letters--
+	for _, r := range l.IDs {
+		ch.refused.Add(r)
+		ch.refusedAny = ch.refusedAny || ch.transaction != nil
+	}
 	ch.land()
+	ch.continueCommit()
 	ch.continueDrain()
 }
 
-// land confirms, with one frame, the oldest flights that are complete.
+// land answers for the oldest flights that are complete.
 func (ch *channel) land() {
 	count := 0
 	for count < len(ch.inAir) && ch.inAir[count].letters == 0 {
@@ -72,12 +81,29 @@ func (ch *channel) land() {
 	if count == 0 {
 		return
 	}
-	if last := ch.inAir[count-1].last; ch.confirms && last > ch.confirmBase {
-		out := ch.conn.socket.Output()
-		before := len(out.B)
-		out.B = frame.BasicAck{DeliveryTag: last - ch.confirmBase, Multiple: true}.Append(out.B, ch.number)
-		ch.conn.countReply(len(out.B) - before)
+	landed := ids.Range{First: ch.answered + 1, End: ch.inAir[count-1].last + 1}
+	if ch.confirms {
+		ch.sendConfirms(landed.Intersect(ids.Range{First: ch.confirmBase + 1, End: landed.End}))
 	}
+	ch.refused.Remove(landed)
+	ch.answered = landed.End - 1
 	ch.inAir = slices.Delete(ch.inAir, 0, count)
 	ch.landed += uint64(count)
+}
+
+// sendConfirms uses one frame for each stretch of messages that fared alike.
+func (ch *channel) sendConfirms(messages ids.Range) {
+	out := ch.conn.socket.Output()
+	before := len(out.B)
+	for !messages.Empty() {
+		refused := ch.refused.First(messages)
+		if taken := refused.First - messages.First; taken > 0 {
+			out.B = frame.BasicAck{DeliveryTag: refused.First - 1 - ch.confirmBase, Multiple: taken > 1}.Append(out.B, ch.number)
+		}
+		if !refused.Empty() {
+			out.B = frame.BasicNack{DeliveryTag: refused.End - 1 - ch.confirmBase, Multiple: refused.Len() > 1}.Append(out.B, ch.number)
+		}
+		messages.First = refused.End
+	}
+	ch.conn.countReply(len(out.B) - before)
 }

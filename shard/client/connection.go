@@ -33,12 +33,17 @@ type connection struct {
 	state  connectionState
 	timer  *netpoll.Timer
 
-	user         *catalog.User
-	vhost        *catalog.VHost
-	capabilities frame.Table
-	frameMax     int
-	channelMax   int
-	ownsQueues   bool
+	user             string
+	admission        *catalog.Admission
+	vhost            *catalog.VHost
+	mechanism        string
+	clientProperties frame.Table
+	frameMax         int
+	channelMax       int
+	ownsQueues       bool
+
+	targets           map[string]*target // by exchange name
+	targetsGeneration uint64
 
 	channels    map[uint16]*channel
 	lastChannel *channel // frames come in series
@@ -61,7 +66,8 @@ func (c *connection) send(channel uint16, method frame.Method) {
 
 // can reports whether the client has announced a capability.
 func (c *connection) can(capability string) bool {
-	value, _ := c.capabilities.Get(capability)
+	capabilities, _ := c.clientProperties.Get("capabilities")
+	value, _ := capabilities.Table().Get(capability)
 	return value.IsTrue()
 }
 

@@ -48,10 +48,27 @@ func (ch *channel) consume(m *frame.BasicConsume) error {
 	if ch.byTag[m.ConsumerTag] != nil {
 		return frame.Errorf(frame.NotAllowed, "attempt to reuse consumer tag '%s'", m.ConsumerTag)
 	}
-	q, err := ch.findQueue(m.Queue)
+	if m.Queue == replyQueue {
+		return ch.consumeReplies(m)
+	}
+	q, err := ch.readableQueue(m.Queue)
 	if err != nil {
 		return err
 	}
+	if err := catalog.CheckConsumeArguments(q, m.Arguments); err != nil {
+		return err
+	}
+	if q.Settings().Type == mail.Quorum {
+		if ch.limit > 0 {
+			return frame.Errorf(frame.NotImplemented, "%s does not support global qos", q)
+		}
+		m.Exclusive = false // as in RabbitMQ
+	}
+	ch.subscribe(q, m)
+	return nil
+}
+
+func (ch *channel) subscribe(q *catalog.Queue, m *frame.BasicConsume) *consumer {
 	if m.ConsumerTag == "" {
 		m.ConsumerTag = generatedName("amq.ctag-")
 	}
@@ -71,9 +88,11 @@ func (ch *channel) consume(m *frame.BasicConsume) error {
 		return ch.reply(m.NoWait, frame.BasicConsumeOK{ConsumerTag: m.ConsumerTag})
 	})
 	l.Consumer, l.Count = c.id, uint64(ch.prefetch)
-	l.Flags = mail.NoAck.If(m.NoAck) | mail.Exclusive.If(m.Exclusive) | ch.sharedFlag()
+	l.Flags = mail.NoAck.If(m.NoAck) | mail.Exclusive.If(m.Exclusive) | c.sharedFlag()
+	priority, _ := m.Arguments.Get("x-priority")
+	l.Priority, _ = priority.Int()
 	ch.lend(c)
-	return nil
+	return c
 }
 
 func (ch *channel) cancel(m *frame.BasicCancel) error {
@@ -98,23 +117,36 @@ func (ch *channel) stop(c *consumer, then func()) {
 
 // cancelled tells the client that a consumer's queue is gone.
 func (ch *channel) cancelled(c *consumer) {
-	if !c.stopping && ch.conn.can("consumer_cancel_notify") {
-		ch.send(frame.BasicCancel{ConsumerTag: string(c.tag), NoWait: true})
+	if !c.stopping {
+		ch.notifyCancel(c)
 	}
 	ch.forget(c)
+}
+
+func (ch *channel) notifyCancel(c *consumer) {
+	if ch.conn.can("consumer_cancel_notify") {
+		ch.send(frame.BasicCancel{ConsumerTag: string(c.tag), NoWait: true})
+	}
 }
 
 func (ch *channel) forget(c *consumer) {
 	delete(ch.consumers, c.id)
 	delete(ch.byTag, string(c.tag))
+	if c == ch.replyConsumer {
+		ch.replyConsumer = nil
+	}
 	c.stopping = true
 	ch.repay(c, c.loan)
 }
 
 func (ch *channel) get(m *frame.BasicGet) error {
-	q, err := ch.findQueue(m.Queue)
+	q, err := ch.readableQueue(m.Queue)
 	if err != nil {
 		return err
+	}
+	if s := q.Settings(); s.Type == mail.Quorum && s.SingleActiveConsumer {
+		return frame.Errorf(frame.ResourceLocked, "cannot obtain access to locked %s. basic.get operations "+
+			`are not supported by <<"quorum">> queues with single active consumer`, q)
 	}
 	if ch.getter == nil || ch.getter.queue != q || ch.getter.noAck != m.NoAck {
 		ch.getter = &consumer{channel: ch, queue: q, noAck: m.NoAck}

@@ -59,7 +59,12 @@ func (ch *channel) beginBody(header *frame.ContentHeader) error {
 	if limit := ch.host.MaxMessageSize; header.BodySize > uint64(limit) {
 		return frame.Errorf(frame.PreconditionFailed, "message size %d is larger than configured max size %d", header.BodySize, limit)
 	}
-	ch.incoming.Properties, ch.incoming.PublishedAt = header.Properties, ch.host.now
+	ch.incoming.Properties, ch.incoming.Notes, ch.incoming.Time = header.Properties, nil, ch.host.now
+	if header.Properties.Has(interpreted) {
+		if err := ch.interpretProperties(&ch.incoming); err != nil {
+			return err
+		}
+	}
 	ch.bodySize, ch.missing = int(header.BodySize), int(header.BodySize)
 	ch.expecting, ch.borrowed = aBody, true
 	ch.touch()

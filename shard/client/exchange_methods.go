@@ -14,7 +14,7 @@ func (ch *channel) declareExchange(m *frame.ExchangeDeclare) error {
 	name, vhost := withoutLineBreaks(m.Exchange), ch.conn.vhost
 	switch {
 	case !m.Passive:
-		return ch.change(&catalog.DeclareExchange{ExchangeSpec: catalog.ExchangeSpec{
+		return ch.change(&catalog.DeclareExchange{Actor: ch.conn.user, ExchangeSpec: catalog.ExchangeSpec{
 			VHost: vhost.Name, Name: name, Type: m.Type,
 			Durable: m.Durable, AutoDelete: m.AutoDelete, Internal: m.Internal, Arguments: m.Arguments,
 		}}, frame.IDExchangeDeclare, m.NoWait, frame.ExchangeDeclareOK{})
@@ -27,6 +27,6 @@ func (ch *channel) declareExchange(m *frame.ExchangeDeclare) error {
 }
 
 func (ch *channel) deleteExchange(m *frame.ExchangeDelete) error {
-	command := &catalog.DeleteExchange{VHost: ch.conn.vhost.Name, Name: withoutLineBreaks(m.Exchange), IfUnused: m.IfUnused}
+	command := &catalog.DeleteExchange{VHost: ch.conn.vhost.Name, Name: withoutLineBreaks(m.Exchange), IfUnused: m.IfUnused, Actor: ch.conn.user}
 	return ch.change(command, frame.IDExchangeDelete, m.NoWait, frame.ExchangeDeleteOK{})
 }

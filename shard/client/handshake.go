@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	handshakeTimeout = 10 * time.Second
 	// minFrameMax is also the limit until tuning has set one.
 	minFrameMax = 8192
 	// header09 is what clients of AMQP 0-9 open with. They speak the same protocol.
@@ -30,50 +29,9 @@ func (c *connection) greet(input []byte) (consumed int) {
 	}
 	c.state = starting
 	c.send(0, frame.ConnectionStart{
-		Minor: 9, ServerProperties: c.host.ServerProperties, Mechanisms: "PLAIN AMQPLAIN", Locales: "en_US",
+		Minor: 9, ServerProperties: c.host.ServerProperties, Mechanisms: strings.Join(c.mechanisms(), " "), Locales: "en_US",
 	})
 	return size
-}
-
-func credentials(m *frame.ConnectionStartOK) (name, password string, err error) {
-	switch m.Mechanism {
-	case "PLAIN":
-		if parts := strings.SplitN(m.Response, "\x00", 3); len(parts) == 3 {
-			return parts[1], parts[2], nil
-		}
-	case "AMQPLAIN":
-		login, hasLogin := frame.Table(m.Response).Get("LOGIN")
-		secret, hasSecret := frame.Table(m.Response).Get("PASSWORD")
-		if hasLogin && hasSecret {
-			return string(login.Data), string(secret.Data), nil
-		}
-	default:
-		return "", "", frame.Errorf(frame.CommandInvalid, "unknown authentication mechanism '%s'", m.Mechanism)
-	}
-	return "", "", frame.Errorf(frame.SyntaxError, "malformed %s response", m.Mechanism)
-}
-
-func (c *connection) logIn(m *frame.ConnectionStartOK) error {
-	capabilities, _ := m.ClientProperties.Get("capabilities")
-	c.capabilities = capabilities.Table()
-	name, password, err := credentials(m)
-	if err != nil {
-		return err
-	}
-	if c.user, err = c.host.Catalog.Authenticate(name, password, c.socket.Remote.Addr()); err != nil {
-		c.log("login refused", "user", name, "reason", err)
-		var farewell frame.Method
-		if c.can("authentication_failure_close") {
-			farewell = closeMethod(frame.Errorf(frame.AccessRefused, "Login was refused using authentication "+
-				"mechanism %s. For details see the broker logfile.", m.Mechanism), 0)
-		}
-		c.end(farewell)
-		return nil
-	}
-	c.state = tuning
-	limits := &c.host.Limits
-	c.send(0, frame.ConnectionTune{ChannelMax: limits.ChannelMax, FrameMax: limits.FrameMax, Heartbeat: limits.Heartbeat})
-	return nil
 }
 
 func (c *connection) tune(m *frame.ConnectionTuneOK) error {
@@ -96,11 +54,15 @@ func checkNegotiated(name string, value, lowest, highest int) error {
 	return nil
 }
 
-func (c *connection) open(m *frame.ConnectionOpen) error {
-	if c.vhost = c.host.Catalog.VHost(m.VirtualHost); c.vhost == nil {
+func (c *connection) open(m *frame.ConnectionOpen) (err error) {
+	vhost := c.host.Catalog.VHost(m.VirtualHost)
+	if vhost == nil {
 		return frame.Errorf(frame.NotAllowed, "vhost %s not found", m.VirtualHost)
 	}
-	c.state, c.channels = running, map[uint16]*channel{}
+	if c.admission, err = c.host.Catalog.Admit(c.user, m.VirtualHost); err != nil {
+		return err
+	}
+	c.state, c.vhost, c.channels = running, vhost, map[uint16]*channel{}
 	c.send(0, frame.ConnectionOpenOK{})
 	c.scheduleHeartbeat()
 	return nil

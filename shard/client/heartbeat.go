@@ -17,7 +17,7 @@ const (
 
 var (
 	errMissedHeartbeats = errors.New("missed heartbeats")
-	errHandshakeTimeout = errors.New("the handshake took more than 10 s")
+	errHandshakeTimeout = errors.New("the handshake timed out")
 )
 
 // heartbeat is what the socket's counters showed at the last tick.

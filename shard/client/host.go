@@ -15,14 +15,19 @@ import (
 
 // Limits are what the broker offers and allows each connection.
 type Limits struct {
-	FrameMax       uint32
-	ChannelMax     uint16
-	Heartbeat      uint16 // seconds
-	MaxMessageSize int
+	FrameMax         uint32
+	ChannelMax       uint16
+	Heartbeat        uint16 // seconds
+	MaxMessageSize   int
+	ConsumerTimeout  time.Duration // zero for none
+	HandshakeTimeout time.Duration
 }
 
 // DefaultLimits are RabbitMQ's.
-var DefaultLimits = Limits{FrameMax: 131072, ChannelMax: 2047, Heartbeat: 60, MaxMessageSize: 16 << 20}
+var DefaultLimits = Limits{
+	FrameMax: 131072, ChannelMax: 2047, Heartbeat: 60, MaxMessageSize: 16 << 20,
+	ConsumerTimeout: 30 * time.Minute, HandshakeTimeout: 10 * time.Second,
+}
 
 // Environment is what the connections of all shards share.
 type Environment struct {
@@ -31,6 +36,7 @@ type Environment struct {
 	Pool             *message.Pool
 	Logger           *slog.Logger
 	ServerProperties frame.Table
+	Mechanisms       []string // nil for PLAIN and AMQPLAIN
 }
 
 // Host is one shard's connections.
@@ -44,11 +50,14 @@ type Host struct {
 	connections map[*connection]struct{}
 	channels    map[uint64]*channel
 	requests    map[uint64]func(*mail.Letter) // by ticket
+	couriers    map[uint64]*courier           // by ticket
 
-	router catalog.Router
-	writer message.Writer
-	outbox outbox
-	now    int64 // Unix milliseconds, read once for each batch of input
+	router      catalog.Router
+	extraKeys   [][]byte
+	writer      message.Writer
+	delayWriter message.Writer
+	outbox      outbox
+	now         int64 // Unix milliseconds, read once for each batch of input or letters
 
 	alarm   string // why publishers are blocked
 	stopped func() // set once the broker is stopping
@@ -61,6 +70,8 @@ func NewHost(env *Environment, shard int, loop *netpoll.Loop, post mail.Sender) 
 		connections: map[*connection]struct{}{},
 		channels:    map[uint64]*channel{},
 		requests:    map[uint64]func(*mail.Letter){},
+		couriers:    map[uint64]*courier{},
+		delayWriter: message.Writer{Pool: env.Pool},
 		writer:      message.Writer{Pool: env.Pool},
 	}
 }
@@ -82,20 +93,26 @@ func (h *Host) Serve(socket netpoll.Socket) {
 	}
 	h.connections[c] = struct{}{}
 	c.timer = h.loop.NewTimer(c.onTimer)
-	c.timer.Reset(handshakeTimeout)
+	c.timer.Reset(h.HandshakeTimeout)
 }
 
 // Handle takes a letter to a channel. A channel outlives the answers and confirms that it is owed.
-func (h *Host) Handle(l *mail.Letter) {
-	defer l.Free()
-	if l.Kind == mail.Answer {
+func (h *Host) Handle(l *mail.Letter, now int64) {
+	h.now = now
+	switch ch := h.channels[l.Channel.Channel]; {
+	case l.Kind == mail.Answer:
 		then := h.requests[l.Ticket]
 		delete(h.requests, l.Ticket)
 		then(l)
-	} else if ch := h.channels[l.Channel.Channel]; ch != nil {
+	case ch != nil:
 		ch.handleLetter(l)
+	case l.Kind == mail.Forward:
+		h.forward(l)
+	case l.Kind == mail.Confirm:
+		h.forwardConfirmed(l)
 	}
 	h.postOutbox()
+	l.Free()
 }
 
 // SetAlarm blocks connections as they publish, or with an empty reason, lets them go on.

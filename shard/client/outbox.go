@@ -3,6 +3,7 @@ package client
 import (
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
 )
 
 type outgoing struct {
@@ -20,6 +21,24 @@ type outbox struct {
 
 func (o *outbox) add(shard int, l *mail.Letter) { o.letters = append(o.letters, outgoing{shard, l}) }
 
+// addRun adds a message to the sender's Publish for the queue, and returns 1 if it had to start one.
+func (o *outbox) addRun(q *catalog.Queue, run *message.Run, sender mail.Address, ticket uint64) (started int) {
+	l := o.publishingTo(q)
+	if l == nil || l.Channel != sender || l.Ticket != ticket {
+		l, started = mail.New(mail.Publish, q.ID), 1
+		l.Channel, l.Ticket = sender, ticket
+		for q.Slot() >= len(o.publishing) {
+			o.publishing = append(o.publishing, 0)
+		}
+		o.publishing[q.Slot()] = len(o.letters)
+		o.add(q.Shard, l)
+	} else if l.Runs[len(l.Runs)-1].Extend(run) {
+		return 0
+	}
+	l.Runs = append(l.Runs, run.Retained())
+	return started
+}
+
 // publishingTo returns the queue's latest Publish in this batch, or nil.
 func (o *outbox) publishingTo(q *catalog.Queue) *mail.Letter {
 	if slot := q.Slot(); slot < len(o.publishing) && o.publishing[slot] < len(o.letters) {
@@ -28,14 +47,6 @@ func (o *outbox) publishingTo(q *catalog.Queue) *mail.Letter {
 		}
 	}
 	return nil
-}
-
-// notePublishing marks the letter just added as the queue's latest Publish.
-func (o *outbox) notePublishing(q *catalog.Queue) {
-	for q.Slot() >= len(o.publishing) {
-		o.publishing = append(o.publishing, 0)
-	}
-	o.publishing[q.Slot()] = len(o.letters) - 1
 }
 
 // touch notes that the channel has something to finish when the batch ends.

@@ -22,7 +22,9 @@ type borrower struct {
 	recalled bool
 }
 
-func (ch *channel) sharedFlag() mail.Flags { return mail.Shared.If(ch.limit > 0) }
+func (c *consumer) sharedFlag() mail.Flags {
+	return mail.Shared.If(c.channel.limit > 0 && c.id != 0 && !c.queue.ReplyTo)
+}
 
 func (ch *channel) qos(m *frame.BasicQos) error {
 	if m.PrefetchSize != 0 {
@@ -43,7 +45,7 @@ func (ch *channel) qos(m *frame.BasicQos) error {
 
 func (ch *channel) recall(c *consumer) {
 	c.recalled = true
-	c.letter(mail.Recall).Flags = ch.sharedFlag()
+	c.letter(mail.Recall).Flags = c.sharedFlag()
 }
 
 // spend accounts for deliveries, which were charged to the consumer's loan if onLoan.
@@ -84,7 +86,7 @@ func (ch *channel) lend(likely *consumer) {
 	}
 	ch.waiting = slices.Delete(ch.waiting, 0, int(served))
 
-	if free > 0 && likely != nil && likely.id != 0 && !likely.stopping {
+	if free > 0 && likely != nil && likely.sharedFlag() != 0 && !likely.stopping {
 		ch.grant(likely, free)
 	} else if served == 0 && len(ch.waiting) > 0 {
 		for _, c := range ch.consumers {

@@ -9,65 +9,67 @@ import (
 
 // publish routes the whole message in ch.incoming, and adds it to a letter for each of its queues.
 func (ch *channel) publish() error {
-	h, c, m := ch.host, ch.conn, &ch.incoming
-	exchange, err := ch.exchangeToPublish(m.Exchange)
+	h, m := ch.host, &ch.incoming
+	to, err := ch.targetFor(m.Exchange)
 	if err != nil {
 		return err
 	}
-	if claimed := m.Properties.Get(frame.UserID); claimed != nil && string(claimed) != c.user.Name {
-		return frame.Errorf(frame.PreconditionFailed, "user_id property set to '%s' but authenticated user was '%s'", claimed, c.user.Name)
+	extraKeys := h.extraKeysOf(m)
+	if to.rule != nil {
+		if err := to.checkKeys(m.Key, extraKeys); err != nil {
+			return err
+		}
 	}
-	queues := h.router.Route(c.vhost, exchange, m.Key, nil, m.Properties)
-	if len(queues) == 0 && ch.mandatory {
-		ch.sendBack(m)
+	queues := h.router.Route(ch.conn.vhost, to.exchange, m.Key, extraKeys, m.Properties)
+
+	var run message.Run
+	if ch.assembly.InProgress() {
+		run = ch.assembly.Run()
+	} else if len(queues) > 0 || ch.transaction != nil {
+		h.writer.Write(m, &run)
 	}
+	if ch.transaction != nil {
+		err = ch.transaction.holdPublish(&run, queues, ch.mandatory)
+	} else {
+		ch.launch(m, &run, queues, ch.mandatory)
+	}
+	if h.alarm != "" {
+		ch.conn.block()
+	}
+	return err
+}
+
+// launch numbers a routed message, whose copy is run, and puts it on the channel's next flight.
+func (ch *channel) launch(m *message.Message, run *message.Run, queues []*catalog.Queue, mandatory bool) {
 	ch.published++
 	ch.touch()
 	if len(queues) > 0 {
-		var run message.Run
-		if ch.assembly.InProgress() {
-			run = ch.assembly.Run()
-		} else {
-			h.writer.Write(m, &run)
-		}
-		run.First, run.Persistent = ch.published, m.Properties.IsPersistent()
-		for _, q := range queues {
-			ch.addToLetter(q, &run)
-		}
+		run.First = ch.published
+		ch.boarding.letters += ch.host.addToLetters(m, run, queues, ch.address, ch.nextTicket())
 		ch.boarding.size += run.Size()
-		h.outbox.fannedOut += run.Size() * len(queues)
-	}
-	if h.alarm != "" {
-		c.block()
-	}
-	return nil
-}
-
-// exchangeToPublish returns nil for the default exchange.
-func (ch *channel) exchangeToPublish(name []byte) (*catalog.Exchange, error) {
-	if len(name) == 0 {
-		return nil, nil
-	}
-	switch x := ch.conn.vhost.Exchange(name); {
-	case x == nil:
-		return nil, catalog.Missing(catalog.KindExchange, string(name), ch.conn.vhost.Name)
-	case x.Internal:
-		return nil, frame.Errorf(frame.AccessRefused, "cannot publish to internal %s", x)
-	default:
-		return x, nil
+	} else if mandatory {
+		ch.sendBack(m)
 	}
 }
 
-func (ch *channel) addToLetter(q *catalog.Queue, run *message.Run) {
-	l := ch.host.outbox.publishingTo(q)
-	if l == nil || l.Channel != ch.address {
-		l = ch.letterTo(q, mail.Publish)
-		l.Ticket = ch.board()
-		ch.host.outbox.notePublishing(q)
-	} else if l.Runs[len(l.Runs)-1].Extend(run) {
-		return
+// addToLetters adds one message to a sender's letter for each queue, and returns how many letters
+// it had to start. The run needs no reference of its own.
+func (h *Host) addToLetters(m *message.Message, run *message.Run, queues []*catalog.Queue, sender mail.Address, ticket uint64) (started int) {
+	run.Persistent, run.Expiring = m.Properties.IsPersistent(), m.Properties.Has(frame.Expiration)
+	h.outbox.fannedOut += run.Size() * len(queues)
+	mayBeDelayed := m.Properties.Has(frame.Headers)
+	for _, q := range queues {
+		if !mayBeDelayed || q.Settings().Type != mail.Delay {
+			started += h.outbox.addRun(q, run, sender, ticket)
+			continue
+		}
+		// A delay queue gets a copy that carries the time at which it is due.
+		due, copied := *m, *run
+		due.Time = h.now + catalog.DelayOf(m.Properties)
+		h.delayWriter.Write(&due, &copied)
+		started += h.outbox.addRun(q, &copied, sender, ticket)
 	}
-	l.Runs = append(l.Runs, run.Retained())
+	return started
 }
 
 func (ch *channel) sendBack(m *message.Message) {

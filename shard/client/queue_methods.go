@@ -22,8 +22,11 @@ func (ch *channel) queueName(name string) (string, error) {
 	return ch.lastQueue, nil
 }
 
-func (ch *channel) findQueue(name string) (*catalog.Queue, error) {
+func (ch *channel) readableQueue(name string) (*catalog.Queue, error) {
 	name, err := ch.queueName(name)
+	if err == nil {
+		err = ch.conn.permit(catalog.Read, catalog.KindQueue, name)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +57,9 @@ func outcomeError(answer *mail.Letter, q *catalog.Queue) error {
 
 func (ch *channel) declareQueue(m *frame.QueueDeclare) error {
 	name := withoutLineBreaks(m.Queue)
+	if strings.HasPrefix(name, replyQueue) {
+		return ch.declareReplyQueue(name, m.NoWait)
+	}
 	if m.Passive {
 		q, err := ch.namedQueue(name)
 		if err == nil {
@@ -62,7 +68,7 @@ func (ch *channel) declareQueue(m *frame.QueueDeclare) error {
 		return err
 	}
 
-	command := &catalog.DeclareQueue{ServerNamed: name == "", Shard: ch.host.shard}
+	command := &catalog.DeclareQueue{ServerNamed: name == "", Shard: ch.host.shard, Actor: ch.conn.user}
 	if command.ServerNamed {
 		name = generatedName("amq.gen-")
 	}
@@ -96,11 +102,11 @@ func (ch *channel) describeQueue(q *catalog.Queue, m *frame.QueueDeclare) {
 		return ch.reply(m.NoWait, frame.QueueDeclareOK{
 			Queue: q.Name, MessageCount: countField(answer.Count), ConsumerCount: uint32(answer.Consumers),
 		})
-	})
+	}).Flags = mail.Renew
 }
 
 func (ch *channel) purgeQueue(m *frame.QueuePurge) error {
-	q, err := ch.findQueue(m.Queue)
+	q, err := ch.readableQueue(m.Queue)
 	if err != nil {
 		return err
 	}
@@ -115,10 +121,13 @@ func (ch *channel) purgeQueue(m *frame.QueuePurge) error {
 
 func (ch *channel) deleteQueue(m *frame.QueueDelete) error {
 	name, err := ch.queueName(m.Queue)
+	if name = withoutLineBreaks(name); err == nil {
+		err = ch.conn.permit(catalog.Configure, catalog.KindQueue, name)
+	}
 	if err != nil {
 		return err
 	}
-	q, err := ch.namedQueue(withoutLineBreaks(name))
+	q, err := ch.namedQueue(name)
 	if q == nil {
 		return ch.reply(m.NoWait, frame.QueueDeleteOK{})
 	} else if err != nil {

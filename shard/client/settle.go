@@ -11,6 +11,7 @@ import (
 type delivery struct {
 	consumer *consumer
 	firstID  uint64
+	deadline int64 // for their acks
 }
 
 // unacked is a channel's outstanding deliveries.
@@ -26,18 +27,20 @@ type unacked struct {
 }
 
 // noteDelivered gives a run its delivery tags, and returns the first.
-func (u *unacked) noteDelivered(c *consumer, run *message.Run) (firstTag uint64) {
-	tags := ids.Range{First: u.lastTag + 1, End: u.lastTag + 1 + uint64(run.Count)}
-	u.lastTag = tags.End - 1
+func (ch *channel) noteDelivered(c *consumer, run *message.Run) (firstTag uint64) {
+	tags := ids.Range{First: ch.lastTag + 1, End: ch.lastTag + 1 + uint64(run.Count)}
+	ch.lastTag = tags.End - 1
 	if c.noAck {
 		return tags.First
 	}
-	u.tags.Add(tags)
-	if last := u.deliveries.Last(); last != nil && last.End == tags.First &&
-		last.Value.consumer == c && last.Value.firstID+last.Len() == run.First {
+	ch.tags.Add(tags)
+	exact, rounded := c.ackDeadline()
+	if last := ch.deliveries.Last(); last != nil && last.End == tags.First &&
+		last.Value.consumer == c && last.Value.firstID+last.Len() == run.First && exact <= last.Value.deadline {
 		last.End = tags.End
 	} else {
-		u.deliveries.Insert(tags, delivery{c, run.First})
+		ch.deliveries.Insert(tags, delivery{c, run.First, rounded})
+		ch.expectAckBy(rounded)
 	}
 	return tags.First
 }
@@ -70,7 +73,7 @@ func rejection(requeue bool) mail.Kind {
 	if requeue {
 		return mail.Requeue
 	}
-	return mail.Settle
+	return mail.Reject
 }
 
 func (ch *channel) recover(requeue, noWait bool) error {
@@ -82,20 +85,33 @@ func (ch *channel) recover(requeue, noWait bool) error {
 }
 
 func (ch *channel) requeueAll() {
-	ch.gather(ids.Range{End: ch.lastTag + 1}, mail.Requeue)
+	all := ids.Range{End: ch.lastTag + 1}
+	if ch.transaction == nil {
+		ch.gather(all, mail.Requeue)
+		return
+	}
+	for tags := range ch.transaction.unsettled(all) {
+		ch.gather(tags, mail.Requeue)
+	}
 }
 
 func (ch *channel) settle(tag uint64, multiple bool, kind mail.Kind) error {
-	tags := ids.One(tag)
+	tags, t := ids.One(tag), ch.transaction
 	switch {
 	case tag == 0 && multiple:
 		tags.End = ch.lastTag + 1
-	case !ch.tags.Contains(tag) || ch.gathered.First <= tag && tag < ch.gathered.End:
+	case !ch.tags.Contains(tag) || ch.gathered.First <= tag && tag < ch.gathered.End || t != nil && t.settled.Contains(tag):
 		return frame.Errorf(frame.PreconditionFailed, "unknown delivery tag %d", tag)
 	case multiple:
 		tags.First = 0
 	}
-	ch.gather(tags, kind)
+	if t == nil {
+		ch.gather(tags, kind)
+		return nil
+	}
+	for unsettled := range t.unsettled(tags) {
+		t.holdSettle(unsettled, kind)
+	}
 	return nil
 }
 

@@ -12,6 +12,17 @@ import (
 // QueueID names a queue. It is never reused.
 type QueueID uint64
 
+// LaneShift is where a lane's number lies, both in its messages' ids and in its id in the store.
+const LaneShift = 48
+
+// Lane returns the id under which the store keeps one of the queue's lanes.
+func (id QueueID) Lane(number uint8) QueueID { return id | QueueID(number)<<LaneShift }
+
+// Split undoes Lane.
+func (id QueueID) Split() (queue QueueID, lane uint8) {
+	return id & (1<<LaneShift - 1), uint8(id >> LaneShift)
+}
+
 // Address names a channel: the shard that owns it, and an id that the shard never reuses.
 type Address struct {
 	Shard   int
@@ -26,30 +37,37 @@ type Kind uint8
 
 // From a channel to a queue. Those that are answered come back as the same letter.
 const (
-	Publish Kind = iota + 1 // Runs and Ticket; answered by Confirm
-	Settle                  // IDs are done with; they free as much of Consumer's prefetch
-	Requeue                 // as Settle, but IDs are ready again
-	Credit                  // Consumer's connection has sent Count more bytes
-	Lend                    // Consumer may take Count more of its channel's shared prefetch
-	Recall                  // Consumer gives its loan back by Repay, and from now on heeds Flags
-	Consume                 // starts Consumer with prefetch Count and Flags; answered by Answer
-	Cancel                  // stops Consumer; answered by Answer, after its last Deliver
-	Get                     // Flags; answered by Answer, with Runs if a message was ready
-	Inspect                 // answered by Answer
-	Purge                   // answered by Answer, whose Count is the messages purged
-	Delete                  // Flags; answered by Answer once the catalog has forgotten the queue
+	Publish   Kind = iota + 1 // Runs and Ticket; answered by Confirm
+	Settle                    // IDs are done with; they free as much of Consumer's prefetch
+	Requeue                   // as Settle, but IDs are ready again
+	Reject                    // as Settle, but IDs are dead-lettered
+	Forwarded                 // IDs of a Forward of Count bytes are safe elsewhere
+	Postpone                  // IDs of a Forward for Reason found no queue, and are to be tried again
+	Credit                    // Consumer's connection has sent Count more bytes
+	Lend                      // Consumer may take Count more of its channel's shared prefetch
+	Recall                    // Consumer gives its loan back by Repay, and from now on heeds Flags
+	Consume                   // starts Consumer with prefetch Count, Priority and Flags; answered by Answer
+	Halt                      // Consumer keeps its place but is sent no more; answered by Answer, after its last Deliver
+	Cancel                    // stops Consumer; answered by Answer, after its last Deliver
+	Get                       // Flags; answered by Answer, with Runs if a message was ready
+	Inspect                   // answered by Answer
+	Purge                     // answered by Answer, whose Count is the messages purged
+	Delete                    // Flags; answered by Answer once the catalog has forgotten the queue
 
 	// From the node to a queue.
 
-	Create       // starts the queue with Flags
+	Create       // starts the queue with Settings
+	Configure    // replaces its Settings
 	Destroy      // the catalog has forgotten the queue
 	DeleteFailed // the catalog could not forget the queue
+	Stored       // the store has synced the oldest Append that the queue is waiting for
 	Spilled      // the store has finished an Append that the queue sent to free memory
 	Fetched      // the store has finished a Fetch
 
 	// From a queue to a channel.
 
-	Confirm   // the queue has taken the Publish with this Ticket, and synced it if it must
+	Confirm   // the queue has taken the Publish with this Ticket, and synced it if it must, but for IDs
+	Forward   // to no channel: route Runs on for Reason, by Settings; answered by Forwarded
 	Deliver   // Runs for Consumer
 	Borrow    // Consumer has messages waiting for shared prefetch
 	Repay     // Consumer gives back Count of its loan
@@ -72,14 +90,13 @@ type Flags uint8
 
 // The flags.
 const (
-	NoAck      Flags = 1 << iota // deliveries are settled as they leave
-	Exclusive                    // the consumer wants the queue to itself
-	Shared                       // the consumer is bound by its channel's shared prefetch
-	IfUnused                     // delete only without consumers
-	IfEmpty                      // delete only without ready messages
-	Durable                      // the queue survives a restart
-	AutoDelete                   // the queue goes when its last consumer does
-	Sync                         // see Forget
+	NoAck     Flags = 1 << iota // deliveries are settled as they leave
+	Exclusive                   // the consumer wants the queue to itself
+	Shared                      // the consumer is bound by its channel's shared prefetch
+	IfUnused                    // delete only without consumers
+	IfEmpty                     // delete only without ready messages
+	Renew                       // the Inspect is a use of the queue, which puts off its expiry
+	Sync                        // see Forget
 )
 
 // If returns the flags when the condition holds, and none otherwise.
@@ -89,6 +106,23 @@ func (f Flags) If(condition bool) Flags {
 	}
 	return 0
 }
+
+// DeliveryCountHeader is where a quorum queue counts a message's failed deliveries.
+const DeliveryCountHeader = "x-delivery-count"
+
+// Reason is why messages leave their place in a queue other than by delivery.
+type Reason uint8
+
+// The reasons.
+const (
+	Rejected Reason = iota
+	Expired
+	OverLength
+	OverDeliveryLimit
+	Due      // their delay has passed
+	Returned // a quorum queue counts the failed delivery
+	ReasonCount
+)
 
 // Outcome is how a request ended.
 type Outcome uint8
@@ -109,12 +143,15 @@ type Letter struct {
 	Then      Kind // what the letter becomes when the store hands it back; zero to free it
 	Flags     Flags
 	Outcome   Outcome
+	Reason    Reason
 	Queue     QueueID
 	Channel   Address // the sender of a request, and the receiver of all that comes back
 	Consumer  uint64  // unique within the channel's shard; zero for none
 	Ticket    uint64
 	Count     uint64
 	Consumers int
+	Priority  int64
+	Settings  *Settings
 	Runs      []message.Run
 	IDs       []ids.Range
 

@@ -1,6 +1,10 @@
 package message
 
-import "leveret.example/leveret/shard/ids"
+import (
+	"iter"
+
+	"leveret.example/leveret/shard/ids"
+)
 
 // MaxRunLength bounds the walk to a message in the middle of a run.
 const MaxRunLength = 1024
@@ -14,6 +18,7 @@ type Run struct {
 	Start, End  uint32 // offsets in the chunk
 	Count       uint32
 	Persistent  bool // the messages must survive a restart
+	Expiring    bool // some message may have an expiration property
 	Redelivered bool
 }
 
@@ -33,7 +38,7 @@ func (r *Run) Extend(next *Run) bool {
 		r.Persistent != next.Persistent || r.Count+next.Count > MaxRunLength {
 		return false
 	}
-	r.End, r.Count = next.End, r.Count+next.Count
+	r.End, r.Count, r.Expiring = next.End, r.Count+next.Count, r.Expiring || next.Expiring
 	return true
 }
 
@@ -50,6 +55,44 @@ func (r Run) Cut(count uint64, size int) (front, rest Run) {
 	}
 	rest.First, rest.Start, rest.Count = r.First+uint64(front.Count), front.End, r.Count-front.Count
 	return front, rest
+}
+
+// CutWhile splits off the messages at the front that match. No reference changes hands.
+func (r Run) CutWhile(match func(Message) bool) (front, rest Run) {
+	var m Message
+	var count uint64
+	for records := r.Records(); len(records) > 0; count++ {
+		if records = m.Read(records); !match(m) {
+			break
+		}
+	}
+	return r.Cut(count, r.Size())
+}
+
+// All yields the messages with their ids.
+func (r Run) All() iter.Seq2[uint64, Message] {
+	return func(yield func(uint64, Message) bool) {
+		var m Message
+		for id, records := r.First, r.Records(); len(records) > 0; id++ {
+			if records = m.Read(records); !yield(id, m) {
+				return
+			}
+		}
+	}
+}
+
+// Front returns the first message.
+func (r *Run) Front() (m Message) {
+	m.Read(r.Records())
+	return m
+}
+
+// BodySize returns the size of all the bodies.
+func (r *Run) BodySize() (size int64) {
+	for _, m := range r.All() {
+		size += int64(len(m.Body))
+	}
+	return size
 }
 
 // From returns the messages from id on, which r holds. No reference changes hands.

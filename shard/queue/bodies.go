@@ -15,7 +15,7 @@ const (
 	headRuns = 16
 )
 
-// resident is a run in memory, and how far into it the last take went.
+// resident is a run in memory, with a bookmark that saves walking it from the start.
 type resident struct {
 	run           message.Run
 	skipped, used uint32 // messages and bytes
@@ -40,25 +40,30 @@ func (b *bodies) keep(run message.Run) {
 	b.memory.Insert(run.IDs(), resident{run: run.Retained()})
 }
 
-// front returns the start of want, up to about size bytes, if it is in memory. The run has no
-// reference of its own.
-func (b *bodies) front(want ids.Range, size int) (run message.Run, ok bool) {
+// front returns the start of want, up to about size bytes, and where it lies, which is nil if it
+// is not in memory. The run has no reference of its own.
+func (b *bodies) front(want ids.Range, size int) (run message.Run, place *resident) {
 	span := b.memory.At(want.First)
 	if span == nil {
-		return run, false
+		return run, nil
 	}
 	r := &span.Value
 	run = r.run
 	if run.First+uint64(r.skipped) <= want.First {
 		run.First, run.Start, run.Count = run.First+uint64(r.skipped), run.Start+r.used, run.Count-r.skipped
 	}
-	run, rest := run.From(want.First).Cut(want.Len(), size)
-	r.skipped, r.used = r.run.Count-rest.Count, rest.Start-r.run.Start
-	return run, true
+	run, _ = run.From(want.First).Cut(want.Len(), size)
+	r.skipped, r.used = uint32(run.First-r.run.First), run.Start-r.run.Start
+	return run, r
 }
 
-// release frees the runs that held nothing live but r, and reports whether the store has any of r.
-func (b *bodies) release(r ids.Range, live *ids.Set) (wasStored bool) {
+// pass moves the bookmark past a run that front has just returned.
+func (r *resident) pass(run *message.Run) {
+	r.skipped, r.used = r.skipped+run.Count, run.End-r.run.Start
+}
+
+// release frees the runs that held nothing live but r.
+func (b *bodies) release(r ids.Range, live *ids.Set) {
 	b.memory.Filter(r, func(span *ids.Span[resident]) bool {
 		if span.First < r.First || span.End > r.End {
 			if !live.First(span.Range).Empty() {
@@ -68,10 +73,9 @@ func (b *bodies) release(r ids.Range, live *ids.Set) (wasStored bool) {
 		span.Value.run.Chunk.Release()
 		return false
 	})
-	return b.stored.Remove(r) > 0
 }
 
-// head returns the ids at the queue's front that are in memory, and the gap that follows them if
+// head returns the ids at the sequence's front that are in memory, and the gap that follows them if
 // it comes too soon.
 func (b *bodies) head(s *sequence) (inMemory, gap ids.Range) {
 	next := s.ready.First(ids.Everything)

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"math"
+	"slices"
 
 	"leveret.example/leveret/shard/mail"
 )
@@ -16,11 +17,13 @@ type consumer struct {
 	channel mail.Address
 	id      uint64
 	flags   mail.Flags
+	rota    *rota // that of its priority
 
 	window            int    // bytes that its connection has room for
 	prefetch, unacked uint64 // its own limit; zero for none
 	loan              uint64 // its part of the channel's limit, if it is Shared
 	borrowing         bool
+	halted            bool
 
 	listed   bool
 	next     *consumer
@@ -30,7 +33,7 @@ type consumer struct {
 // room returns how many messages the consumer may be sent, its loan aside.
 func (c *consumer) room() uint64 {
 	switch {
-	case c.window <= 0:
+	case c.window <= 0 || c.halted:
 		return 0
 	case c.prefetch == 0:
 		return math.MaxUint64
@@ -49,7 +52,8 @@ func (q *queue) letterTo(c *consumer) *mail.Letter {
 }
 
 func (q *queue) addConsumer(l *mail.Letter) mail.Outcome {
-	if len(q.consumers) > 0 && (q.exclusive || l.Flags&mail.Exclusive != 0) {
+	if len(q.consumers) > 0 && (q.exclusive || l.Flags&mail.Exclusive != 0) ||
+		q.settings.SingleActiveConsumer && l.Flags&mail.Exclusive != 0 {
 		return mail.InUse
 	}
 	c := &consumer{channel: l.Channel, id: l.Consumer, flags: l.Flags, window: mail.ConsumerWindow}
@@ -61,6 +65,10 @@ func (q *queue) addConsumer(l *mail.Letter) mail.Outcome {
 	}
 	q.consumers[consumerKey{c.channel.Shard, c.id}] = c
 	q.exclusive = c.flags&mail.Exclusive != 0
+	c.rota = q.joinRota(l.Priority)
+	if q.settings.SingleActiveConsumer {
+		q.standby = append(q.standby, c)
+	}
 	q.enlist(c)
 	return mail.OK
 }
@@ -71,11 +79,47 @@ func (q *queue) removeConsumer(l *mail.Letter) (found bool) {
 		return false
 	}
 	delete(q.consumers, consumerKey{c.channel.Shard, c.id})
-	c.window = 0 // the rota drops it when its turn comes
-	if q.rota.length > 2*len(q.consumers) {
-		q.rota.dropSpent()
+	c.halted = true // its rota drops it
+	q.leaveRota(c.rota)
+	if i := slices.Index(q.standby, c); i >= 0 {
+		q.standby = slices.Delete(q.standby, i, i+1)
+		q.chooseActive()
 	}
 	return true
+}
+
+// enlist gives a consumer turns, unless another is the single active one.
+func (q *queue) enlist(c *consumer) {
+	if q.settings.SingleActiveConsumer {
+		q.chooseActive()
+	} else {
+		c.rota.push(c)
+	}
+}
+
+// chooseActive keeps the first of standby as the single active consumer. In a quorum queue one of
+// higher priority takes over, once the active one has settled all that it was sent.
+func (q *queue) chooseActive() {
+	if len(q.standby) == 0 {
+		return
+	}
+	active, best := q.standby[0], 0
+	for i, c := range q.standby {
+		if q.settings.Type == mail.Quorum && c.rota.priority > q.standby[best].rota.priority {
+			best = i
+		}
+	}
+	if best != 0 {
+		if active.listed {
+			active.rota.pop()
+		}
+		if active.unacked > 0 {
+			return
+		}
+		active = q.standby[best]
+		q.standby = slices.Insert(slices.Delete(q.standby, best, best+1), 0, active)
+	}
+	active.rota.push(active)
 }
 
 func (q *queue) addCredit(l *mail.Letter) {

@@ -7,12 +7,25 @@ import (
 
 func (q *queue) delete(l *mail.Letter) {
 	switch {
-	case l.Flags&mail.IfEmpty != 0 && q.ready.Len() > 0:
+	case l.Flags&mail.IfEmpty != 0 && q.ready > 0:
 		q.answer(l, mail.NotEmpty)
 	case l.Flags&mail.IfUnused != 0 && len(q.consumers) > 0:
 		q.answer(l, mail.InUse)
 	default:
 		q.beginDelete(l)
+	}
+}
+
+// expireIfUnused applies x-expires.
+func (q *queue) expireIfUnused() {
+	if q.settings.Expires == mail.Unlimited || len(q.consumers) > 0 || q.deleting {
+		return
+	}
+	if deadline := q.lastUsed + q.settings.Expires; q.host.now <= deadline {
+		q.wakeBy(deadline + 1)
+	} else {
+		q.lastUsed = q.host.now // in case the catalog fails
+		q.beginDelete(nil)
 	}
 }
 
@@ -43,14 +56,16 @@ func (q *queue) destroy() {
 	q.parked = append(q.getters, q.parked...)
 	q.endDelete(mail.OK)
 
-	q.dispatcher = dispatcher{}
-	q.ready = ids.Set{}
+	q.dispatcher, q.deleting = dispatcher{}, true
+	q.tellStore()
+	q.synced(notSent)
 	q.releaseConfirms()
 	q.cancelWakeup()
-	q.finish(ids.Everything)
-	if q.forget != nil {
-		q.forget.Free()
-		q.forget = nil
+	for _, n := range q.lanes {
+		n.stored = ids.Set{}
+		n.lose(ids.Everything)
+		q.host.store(n.letter(), mail.Drop, 0)
 	}
-	q.host.store(q.letterToSelf(), mail.Drop, 0)
+	q.tellStore() // the hand-offs that synced has just finished
+	q.lanes = nil
 }

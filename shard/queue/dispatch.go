@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
 )
 
 const (
@@ -16,20 +17,66 @@ const (
 
 // dispatcher is the half of a queue that holds consumers and their credit.
 type dispatcher struct {
-	consumers map[consumerKey]*consumer
-	exclusive bool
-	rota      rota
-	getters   []*mail.Letter // waiting for the store
+	consumers   map[consumerKey]*consumer
+	exclusive   bool
+	rotas       []*rota        // highest priority first
+	standby     []*consumer    // with a single active consumer: that one, then the rest
+	getters     []*mail.Letter // waiting for the store
+	urgentTaken uint64
 }
 
-func (q *queue) enlist(c *consumer) { q.rota.push(c) }
+// awaited reports whether someone might take the next message at once.
+func (d *dispatcher) awaited() bool {
+	return len(d.getters) > 0 || slices.ContainsFunc(d.rotas, func(r *rota) bool { return r.length > 0 })
+}
+
+// nextLane returns the lane to take from, or nil, and how many messages may go before asking again.
+func (q *queue) nextLane() (next *lane, count uint64) {
+	for _, n := range q.lanes {
+		switch {
+		case n.ready.Len() == 0:
+		case q.settings.Type == mail.Quorum:
+			return q.shareLanes(n)
+		default:
+			return n, n.ready.Len()
+		}
+	}
+	return nil, 0
+}
+
+// take checks out the next messages, if any are ready and in memory. The caller owns the run.
+func (q *queue) take(count uint64, size int, flags mail.Flags) (run message.Run, ok bool) {
+	for q.ready > 0 {
+		n, most := q.nextLane()
+		if run, ok = n.take(min(count, most), size); ok {
+			if q.settings.Type == mail.Quorum {
+				run.Redelivered = run.Redelivered || n.number == returnedLane
+				q.noteLaneUsed(n, uint64(run.Count))
+			}
+			q.noteLeft(&run, q.host.now)
+			if flags&mail.NoAck != 0 {
+				n.finish(run.IDs())
+			}
+			break
+		}
+		if !n.dropExpired(n.fresh) {
+			break
+		}
+	}
+	return run, ok
+}
 
 // dispatch hands out ready messages until they, the credit, or what is in memory run out.
 func (q *queue) dispatch() {
-	if q.deleting || !q.serveGetters() {
+	if q.settings.Type == mail.Quorum && q.returning() || !q.serveGetters() {
 		return
 	}
-	for q.ready.Len() > 0 && q.rota.length > 0 && q.serveRound() {
+	for _, r := range q.rotas {
+		for q.ready > 0 && r.length > 0 && q.serveRound(r) {
+		}
+		if r.length > 0 {
+			break // it has credit left, so lower priorities wait
+		}
 	}
 	for _, c := range q.host.served {
 		q.host.reply(c.outgoing, mail.Deliver)
@@ -42,12 +89,10 @@ func (q *queue) dispatch() {
 func (q *queue) serveGetters() (all bool) {
 	for len(q.getters) > 0 {
 		l := q.getters[0]
-		if q.ready.Len() > 0 {
-			run, ok := q.take(1, math.MaxInt, l.Flags)
-			if !ok {
-				return false
-			}
+		if run, ok := q.take(1, wholeRun, l.Flags); ok {
 			l.Runs = append(l.Runs, run)
+		} else if q.ready > 0 {
+			return false
 		}
 		q.getters = slices.Delete(q.getters, 0, 1)
 		q.answer(l, mail.OK)
@@ -56,24 +101,24 @@ func (q *queue) serveGetters() (all bool) {
 }
 
 // serveRound gives each consumer on the rota one turn, all of the same length.
-func (q *queue) serveRound() (more bool) {
+func (q *queue) serveRound(r *rota) (more bool) {
 	share := uint64(1)
-	if q.rota.length == 1 {
+	if r.length == 1 {
 		share = math.MaxUint64
-	} else if q.ready.Len() >= bulkBacklog {
-		share = max(1, min(maxShare, q.ready.Len()/uint64(q.rota.length)))
+	} else if q.ready >= bulkBacklog {
+		share = max(1, min(maxShare, q.ready/uint64(r.length)))
 	}
-	for range q.rota.length {
-		c := q.rota.first
+	for range r.length {
+		c := r.first
 		if q.allowance(c) == 0 {
-			q.rota.pop()
+			r.pop()
 			continue
 		}
 		if !q.serve(c, share) {
 			return false
 		}
-		q.rota.push(q.rota.pop())
-		if q.ready.Len() == 0 {
+		r.push(r.pop())
+		if q.ready == 0 {
 			break
 		}
 	}
@@ -96,7 +141,7 @@ func (q *queue) allowance(c *consumer) uint64 {
 
 // serve adds up to share messages to the consumer's letter, and reports whether it added any.
 func (q *queue) serve(c *consumer, share uint64) (served bool) {
-	for share > 0 && q.ready.Len() > 0 {
+	for share > 0 && q.ready > 0 {
 		count := min(share, q.allowance(c))
 		if count == 0 {
 			break
@@ -107,7 +152,9 @@ func (q *queue) serve(c *consumer, share uint64) (served bool) {
 		}
 		count = uint64(run.Count)
 		share, c.window, served = share-count, c.window-run.Size(), true
-		c.unacked += count
+		if c.flags&mail.NoAck == 0 {
+			c.unacked += count
+		}
 		if c.flags&mail.Shared != 0 {
 			c.loan -= count
 		}

@@ -24,48 +24,62 @@ type Host struct {
 	now     int64
 	wakeups wakeups
 	stirred []*queue
-	served  []*consumer // those with a letter in the making
+	served  []*consumer    // those with a letter in the making
+	writer  message.Writer // for the messages that move between lanes
 	pager
 }
 
 // NewHost returns a host without queues.
 func NewHost(shard int, outside Outside, pool *message.Pool) *Host {
-	return &Host{shard: shard, outside: outside, pool: pool, queues: map[mail.QueueID]*queue{}}
+	return &Host{shard: shard, outside: outside, pool: pool, writer: message.Writer{Pool: pool}, queues: map[mail.QueueID]*queue{}}
 }
 
-// Restore gives a new queue the messages that the store has kept for it.
-func (h *Host) Restore(id mail.QueueID, live ids.Set, next, deliveredBelow uint64) (found bool) {
+// Restore gives a new queue the messages that the store has kept for one of its lanes.
+func (h *Host) Restore(laneID mail.QueueID, live ids.Set, next, deliveredBelow uint64) (found bool) {
+	id, number := laneID.Split()
 	q := h.queues[id]
 	if q == nil {
 		return false
 	}
-	q.sequence = sequence{live: live, ready: live.Clone(), next: next, deliveredBelow: deliveredBelow}
-	q.stored = live.Clone()
+	n := q.lane(number)
+	next = max(next, n.next)
+	n.sequence = sequence{live: live, ready: live.Clone(), next: next, deliveredBelow: deliveredBelow}
+	n.stored, n.numbered, n.fresh, n.mayExpire = live.Clone(), next, next, true
+	q.ready += live.Len()
+	q.forgetSizes()
+	q.stir()
 	return true
 }
 
-// NoteDelivered records how far each durable queue has delivered, for a clean stop.
+// NoteDelivered records how far each lane has delivered, for a clean stop.
 func (h *Host) NoteDelivered(deliveredBelow map[mail.QueueID]uint64) {
 	for id, q := range h.queues {
-		if q.flags&mail.Durable != 0 {
-			deliveredBelow[id] = q.deliveredBelow
+		for _, n := range q.lanes {
+			deliveredBelow[id.Lane(n.number)] = n.deliveredBelow
 		}
 	}
 }
 
 // Handle takes a letter to a queue. EndBatch must follow before the shard goes idle.
 func (h *Host) Handle(l *mail.Letter) {
-	q := h.queues[l.Queue]
+	id, number := l.Queue.Split()
+	q := h.queues[id]
 	switch {
 	case l.Kind == mail.Create:
-		h.queues[l.Queue] = &queue{host: h, id: l.Queue, flags: l.Flags}
+		h.queues[id] = &queue{host: h, id: id, settings: l.Settings, lastUsed: h.now}
+		h.queues[id].stir()
 	case l.Kind == mail.Spilled:
 		h.spilled()
 	case l.Kind == mail.Fetched:
-		h.fetched(q, l)
+		h.fetchDone()
+		if q != nil {
+			q.lane(number).fetched(l)
+		}
 	case q == nil:
 		h.bounce(l)
 		return
+	case l.Kind == mail.Stored:
+		q.synced(q.appendsDone + 1)
 	case l.Kind == mail.Destroy:
 		q.destroy()
 	case l.Kind == mail.DeleteFailed:
@@ -86,7 +100,7 @@ func (h *Host) bounce(l *mail.Letter) {
 	switch l.Kind {
 	case mail.Publish:
 		h.reply(l, mail.Confirm) // as if it had come just before the delete
-	case mail.Consume, mail.Cancel, mail.Get, mail.Inspect, mail.Purge, mail.Delete:
+	case mail.Consume, mail.Halt, mail.Cancel, mail.Get, mail.Inspect, mail.Purge, mail.Delete:
 		l.Outcome, l.Count = mail.NoQueue, 0
 		h.reply(l, mail.Answer)
 	default:

@@ -23,8 +23,8 @@ const (
 // publisher only a little faster would push every message through the disk, and slow both.
 // Behind slower consumers the backlog is left to grow: that is what a queue is for.
 type pacer struct {
-	entered, left uint64         // running totals of weight
-	held          []*mail.Letter // each has entered as its Count
+	entered, left uint64 // running totals of weight
+	held          []*mail.Letter
 	trialStart    int64
 	trialWeight   uint64
 	fastUntil     int64
@@ -42,18 +42,20 @@ func (p *pacer) noteLeft(run *message.Run, now int64) {
 	}
 }
 
-func (p *pacer) holdConfirm(l *mail.Letter) {
+// noteEntered marks a Publish with how much has entered up to its end, and takes its runs away.
+func (p *pacer) noteEntered(l *mail.Letter) {
 	for i := range l.Runs {
 		p.entered += weight(&l.Runs[i]) * 9 / 8 // the surcharge works off a backlog that is already there
 	}
 	l.ReleaseRuns()
 	l.Count = p.entered
-	p.held = append(p.held, l)
 }
+
+func (p *pacer) holdConfirm(l *mail.Letter) { p.held = append(p.held, l) }
 
 // releaseConfirms sends those that consumers have caught up with, or all if they are not fast.
 func (q *queue) releaseConfirms() {
-	if q.host.now >= q.fastUntil || q.ready.Len() == 0 || len(q.consumers) == 0 {
+	if q.host.now >= q.fastUntil || q.ready == 0 || len(q.consumers) == 0 {
 		q.left = q.entered
 	}
 	count := 0

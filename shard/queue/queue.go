@@ -3,26 +3,27 @@
 package queue
 
 import (
-	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
-	"leveret.example/leveret/shard/message"
 )
 
-// queue joins a sequence of messages to the consumers that take them.
+// queue joins lanes of messages to the consumers that take them.
 type queue struct {
-	host  *Host
-	id    mail.QueueID
-	flags mail.Flags
-	sequence
-	bodies
+	host     *Host
+	id       mail.QueueID
+	settings *mail.Settings
+
+	lanes      []*lane // highest number first
+	ready      uint64  // in all lanes
+	readyBytes int64   // kept only under a byte limit
 	dispatcher
 	pacer
+	handOffs
+	durability
 	wakeup
 
-	forget   *mail.Letter // settled ids that the store has yet to hear of
-	fetching bool
-	stirred  bool // listed for the next dispatch
-	holding  bool // listed as having runs in memory
+	stirred   bool // listed for the end of the batch
+	lastUsed  int64
+	wheelTime int64 // see delay.go
 
 	// While the catalog forgets the queue, letters wait: they come after the delete.
 	deleting bool
@@ -34,24 +35,36 @@ func (q *queue) handle(l *mail.Letter) {
 	switch l.Kind {
 	case mail.Publish:
 		q.publish(l)
-	case mail.Settle, mail.Requeue:
+	case mail.Settle, mail.Requeue, mail.Reject:
 		q.takeBack(l)
 	case mail.Credit, mail.Lend:
 		q.addCredit(l)
+	case mail.Forwarded:
+		q.forwarded(l)
+	case mail.Postpone:
+		q.postpone(l)
 	default:
 		// A request must find the queue as it would be had each earlier letter come alone.
-		q.dispatch()
+		q.advance()
 		q.request(l)
 	}
 	q.stir()
 }
 
 func (q *queue) request(l *mail.Letter) {
+	if l.Kind != mail.Inspect && l.Kind != mail.Configure && l.Kind != mail.Purge || l.Flags&mail.Renew != 0 {
+		q.lastUsed = q.host.now
+	}
 	switch l.Kind {
 	case mail.Consume:
 		q.answer(l, q.addConsumer(l))
+	case mail.Halt:
+		if c := q.consumerOf(l); c != nil {
+			c.halted = true
+		}
+		q.answer(l, mail.OK)
 	case mail.Cancel:
-		if q.removeConsumer(l) && len(q.consumers) == 0 && q.flags&mail.AutoDelete != 0 {
+		if q.removeConsumer(l) && len(q.consumers) == 0 && q.settings.AutoDelete {
 			q.beginDelete(nil)
 			q.parked = append(q.parked, l)
 			return
@@ -65,8 +78,22 @@ func (q *queue) request(l *mail.Letter) {
 		q.purge(l)
 	case mail.Delete:
 		q.delete(l)
+	case mail.Configure:
+		q.configure(l.Settings)
+		l.Free()
 	default:
 		q.answer(l, mail.OK)
+	}
+}
+
+func (q *queue) configure(settings *mail.Settings) {
+	if settings.Expires != q.settings.Expires {
+		q.lastUsed = q.host.now
+	}
+	q.settings = settings
+	q.forgetSizes()
+	for _, n := range q.lanes {
+		n.watched = watched{}
 	}
 }
 
@@ -78,38 +105,23 @@ func (q *queue) stir() {
 }
 
 func (q *queue) answer(l *mail.Letter, outcome mail.Outcome) {
-	l.Outcome, l.Count, l.Consumers = outcome, q.ready.Len(), len(q.consumers)
+	l.Outcome, l.Count, l.Consumers = outcome, q.ready, len(q.consumers)
 	q.host.reply(l, mail.Answer)
-}
-
-// publish makes messages ready at once. Their confirm goes by way of the store if they must last.
-func (q *queue) publish(l *mail.Letter) {
-	first, mustSync := q.next, false
-	var count uint64
-	for i := range l.Runs {
-		run := &l.Runs[i]
-		run.First, run.Persistent = first+count, run.Persistent && q.flags&mail.Durable != 0
-		count += uint64(run.Count)
-		mustSync = mustSync || run.Persistent
-		q.hold(*run)
-	}
-	added := q.enqueue(count)
-	if mustSync {
-		q.stored.Add(added)
-		q.host.store(l, mail.Append, mail.Confirm)
-	} else {
-		q.holdConfirm(l)
-	}
 }
 
 func (q *queue) takeBack(l *mail.Letter) {
 	var count uint64
 	for _, r := range l.IDs {
 		count += r.Len()
-		if l.Kind == mail.Requeue {
-			q.requeue(r)
-		} else {
-			q.finish(r)
+		switch n := q.laneOf(r); {
+		case l.Kind == mail.Settle:
+			n.finish(r)
+		case l.Kind == mail.Reject:
+			n.dismiss(r, mail.Rejected)
+		case q.settings.Type == mail.Quorum:
+			n.dismiss(r, mail.Returned)
+		default:
+			n.putBack(r)
 		}
 	}
 	if c := q.consumerOf(l); c != nil {
@@ -119,61 +131,45 @@ func (q *queue) takeBack(l *mail.Letter) {
 	l.Free()
 }
 
-// take checks out the next messages, if they are in memory. The caller owns the run.
-func (q *queue) take(count uint64, size int, flags mail.Flags) (message.Run, bool) {
-	want, redelivered := q.peek()
-	run, ok := q.front(want.Limit(count), size)
-	if !ok {
-		return run, false
-	}
-	run.Redelivered = redelivered
-	run.Chunk.Retain()
-	q.noteLeft(&run, q.host.now)
-	q.checkOut(run.IDs())
-	if flags&mail.NoAck != 0 {
-		q.finish(run.IDs())
-	}
-	return run, true
-}
-
-// finish ends unacked messages, wherever they are.
-func (q *queue) finish(r ids.Range) {
-	q.settle(r)
-	before := q.memory.Len()
-	if q.release(r, &q.live) {
-		if q.forget == nil {
-			q.forget = mail.New(mail.Forget, q.id)
-		}
-		q.forget.IDs = ids.Append(q.forget.IDs, r)
-	}
-	q.host.runsInMemory += q.memory.Len() - before
-}
-
 // purge is answered only once a restart could not bring the messages back.
 func (q *queue) purge(l *mail.Letter) {
-	l.Count = q.ready.Len()
-	for ready := range q.ready.Ranges(ids.Everything) {
-		q.finish(ready)
+	l.Count = q.ready
+	for _, n := range q.lanes {
+		n.discardReady()
 	}
-	q.ready = ids.Set{}
-	if q.forget == nil {
+	q.forgetSizes()
+	q.tellStore()
+	if q.settings.Durable {
+		l.Flags = mail.Sync
+		q.host.store(l, mail.Forget, mail.Answer)
+	} else {
 		q.host.reply(l, mail.Answer)
-		return
 	}
-	l.IDs, l.Flags = append(l.IDs, q.forget.IDs...), mail.Sync
-	q.forget.Free()
-	q.forget = nil
-	q.host.store(l, mail.Forget, mail.Answer)
+}
+
+// advance moves every message that can move. Each step costs a plain queue one test.
+func (q *queue) advance() {
+	switch {
+	case q.deleting:
+	case q.settings.Type == mail.Delay:
+		q.releaseDue()
+	default:
+		q.countReturns()
+		q.dispatch()
+		q.expire()
+		q.enforceLimits()
+		q.deadLetter()
+	}
 }
 
 // endBatch does what is worth doing only once for all the letters that have come.
 func (q *queue) endBatch() {
 	q.stirred = false
-	q.dispatch()
+	q.advance()
 	q.releaseConfirms()
-	if q.forget != nil {
-		q.host.store(q.forget, mail.Forget, 0)
-		q.forget = nil
+	q.tellStore()
+	for _, n := range q.lanes {
+		n.fetchIfWanted()
 	}
-	q.readAhead()
+	q.expireIfUnused()
 }

@@ -4,7 +4,7 @@ import (
 	"leveret.example/leveret/shard/ids"
 )
 
-// sequence is a queue's core: which messages exist, and which of them wait for a consumer.
+// sequence is a lane's core: which messages exist, and which of them wait for a consumer.
 // It knows only ids, so what it decides never depends on what happens to be in memory.
 type sequence struct {
 	live           ids.Set // ready or unacked
@@ -13,9 +13,9 @@ type sequence struct {
 	deliveredBelow uint64 // ready ids below this have been out before
 }
 
-// enqueue numbers count new messages.
-func (s *sequence) enqueue(count uint64) ids.Range {
-	added := ids.Range{First: s.next, End: s.next + count}
+// enqueue adds the ids up to end.
+func (s *sequence) enqueue(end uint64) ids.Range {
+	added := ids.Range{First: s.next, End: end}
 	s.next = added.End
 	s.live.Add(added)
 	s.ready.Add(added)

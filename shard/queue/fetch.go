@@ -1,0 +1,92 @@
+package queue
+
+import (
+	"leveret.example/leveret/shard/ids"
+	"leveret.example/leveret/shard/mail"
+)
+
+// fetchIfWanted asks the store for the messages that the lane needs next, if they are not in memory.
+func (n *lane) fetchIfWanted() {
+	if n.fetching || n.stored.Len() == 0 {
+		return
+	}
+	gap := n.wanted()
+	if gap.Empty() {
+		return
+	}
+	h := n.queue.host
+	n.fetching = true
+	if h.fetches == maxFetches {
+		h.fetchWaiters = append(h.fetchWaiters, n)
+		return
+	}
+	h.fetches++
+	l := n.letter()
+	l.IDs = append(l.IDs, gap)
+	h.store(l, mail.Fetch, mail.Fetched)
+}
+
+func (n *lane) wanted() ids.Range {
+	q := n.queue
+	if n.leaving != nil && q.mayHandOff() {
+		for reason := range n.leaving {
+			if gap := n.gapAtFront(&n.leaving[reason].now); !gap.Empty() {
+				return gap
+			}
+		}
+	}
+	if n.needsFront() || q.overLimit() && q.mayHandOff() {
+		if gap := n.gapAtFront(&n.ready); !gap.Empty() {
+			return gap
+		}
+	}
+	if len(q.consumers) > 0 || len(q.getters) > 0 {
+		if next, _ := q.nextLane(); next == n {
+			inMemory, gap := n.head(&n.sequence)
+			if !gap.Empty() && (q.host.pool.InUse() <= readAheadLimit || inMemory.Empty() && q.awaited()) {
+				return gap
+			}
+		}
+	}
+	return n.gapAtFront(&n.unsized)
+}
+
+// gapAtFront returns what to fetch if the set's first message is not in memory.
+func (n *lane) gapAtFront(set *ids.Set) ids.Range {
+	if set.Len() == 0 {
+		return ids.Range{}
+	}
+	first := set.First(ids.Everything).First
+	if n.memory.At(first) != nil {
+		return ids.Range{}
+	}
+	return n.firstGap(ids.Range{First: first, End: n.next})
+}
+
+func (h *Host) fetchDone() {
+	h.fetches--
+	for h.fetches < maxFetches && len(h.fetchWaiters) > 0 {
+		waiter := h.fetchWaiters[0]
+		h.fetchWaiters = h.fetchWaiters[1:]
+		waiter.fetching = false
+		waiter.fetchIfWanted()
+	}
+}
+
+// fetched takes the store's answer.
+func (n *lane) fetched(l *mail.Letter) {
+	n.fetching = false
+	for _, lost := range l.IDs {
+		n.unstore(lost)
+		for gap := n.firstGap(lost); !gap.Empty(); gap = n.firstGap(lost) {
+			n.lose(gap)
+			lost.First = gap.End
+		}
+	}
+	for _, run := range l.Runs {
+		if !n.live.First(run.IDs()).Empty() {
+			n.hold(run)
+		}
+	}
+	n.queue.stir()
+}

@@ -1,0 +1,135 @@
+package queue
+
+import (
+	"leveret.example/leveret/shard/ids"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
+)
+
+// Length limits count ready messages, and the bytes of their bodies. Sizes are known only where
+// the bodies are, so after a restart or a requeue a lane reads messages back to measure them.
+
+// forgetSizes starts the count of ready bytes afresh.
+func (q *queue) forgetSizes() {
+	q.readyBytes = 0
+	for _, n := range q.lanes {
+		n.unsized = ids.Set{}
+		if q.settings.MaxBytes != mail.Unlimited {
+			n.unsized = n.ready.Clone()
+		}
+	}
+}
+
+// measureRun counts the messages of a run that have not been counted.
+func (n *lane) measureRun(run *message.Run) {
+	for r := range n.unsized.Ranges(run.IDs()) {
+		part := run.Slice(r)
+		n.queue.readyBytes += part.BodySize()
+		n.unsized.Remove(r)
+	}
+}
+
+// measure counts what it can of the ready messages.
+func (q *queue) measure() {
+	for _, n := range q.lanes {
+		for n.unsized.Len() > 0 {
+			run, place := n.front(n.unsized.First(ids.Everything), wholeRun)
+			if place == nil {
+				break
+			}
+			n.measureRun(&run)
+		}
+	}
+}
+
+func exceeds(s *mail.Settings, length uint64, bytes int64) bool {
+	return s.MaxLength != mail.Unlimited && length > uint64(s.MaxLength) || s.MaxBytes != mail.Unlimited && bytes > s.MaxBytes
+}
+
+func (q *queue) overLimit() bool {
+	return q.settings.Overflow == mail.DropHead && exceeds(q.settings, q.ready, q.readyBytes)
+}
+
+// enforceLimits drops from the head until the queue fits.
+func (q *queue) enforceLimits() {
+	s := q.settings
+	if s.MaxLength == mail.Unlimited && s.MaxBytes == mail.Unlimited {
+		return
+	}
+	q.measure()
+	for q.overLimit() {
+		n, _ := q.nextLane()
+		want, _ := n.peek()
+		if s.MaxBytes == mail.Unlimited {
+			want = want.Limit(q.ready - uint64(s.MaxLength))
+			n.checkOut(want)
+			q.ready -= want.Len()
+			n.dismiss(want, mail.OverLength)
+			continue
+		}
+		run, place := n.front(want, wholeRun)
+		if place == nil {
+			return
+		}
+		n.measureRun(&run)
+		length, bytes := q.ready, q.readyBytes
+		run, _ = run.CutWhile(func(m message.Message) bool {
+			over := exceeds(s, length, bytes)
+			length, bytes = length-1, bytes-int64(len(m.Body))
+			return over
+		})
+		n.remove(&run)
+		n.dismiss(run.IDs(), mail.OverLength)
+	}
+}
+
+// admit adds as much of a run as a queue that rejects publishes has room for, and notes the rest
+// in its letter. It reports whether it added any.
+func (q *queue) admit(run message.Run, l *mail.Letter, mustSync bool) (added bool) {
+	for madeRoom := false; run.Count > 0; {
+		fits, rest := q.fitting(run)
+		switch {
+		case fits.Count > 0:
+			q.sort(fits, mustSync)
+			q.commit()
+			run, added, madeRoom = rest, true, false
+		case !madeRoom:
+			q.advance() // consumers may take some
+			madeRoom = true
+		default:
+			var refused message.Run
+			refused, run = run.Cut(1, wholeRun)
+			l.IDs = ids.Append(l.IDs, refused.IDs())
+			if q.settings.Overflow == mail.RejectPublishDeadLetter && q.settings.DeadLetter != nil {
+				q.dismissRefused(refused)
+			}
+		}
+	}
+	return added
+}
+
+func (q *queue) fitting(run message.Run) (fits, rest message.Run) {
+	q.measure()
+	length, bytes := q.ready, q.readyBytes
+	return run.CutWhile(func(m message.Message) bool {
+		full := exceeds(q.settings, length, bytes)
+		length, bytes = length+1, bytes+int64(len(m.Body))
+		if q.settings.Type == mail.Quorum {
+			return !full // as in RabbitMQ, the message that crosses the limit is let in
+		}
+		return !exceeds(q.settings, length, bytes)
+	})
+}
+
+// dismissRefused dead-letters a message that the queue had no room for. It passes through a lane,
+// and never the disk: its publisher is told that it was not taken.
+func (q *queue) dismissRefused(run message.Run) {
+	n := q.lane(0)
+	run.First, run.Persistent = n.numbered, false
+	n.add(run, false)
+	n.commit()
+	delivered := n.deliveredBelow
+	n.remove(&run)
+	n.deliveredBelow = delivered
+	n.dismiss(run.IDs(), mail.OverLength)
+}

@@ -1,0 +1,76 @@
+package queue
+
+import (
+	"slices"
+
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/message"
+)
+
+// publish makes messages ready at once. If they must last, their confirm waits for the store.
+func (q *queue) publish(l *mail.Letter) {
+	s := q.settings
+	for i := range l.Runs {
+		// Only a classic queue heeds the delivery mode.
+		l.Runs[i].Persistent = s.Durable && (l.Runs[i].Persistent || s.Type != mail.Classic)
+	}
+	mustSync := slices.ContainsFunc(l.Runs, func(run message.Run) bool { return run.Persistent })
+	if s.Type == mail.Delay && q.ready == 0 {
+		q.wheelTime = q.host.now
+	}
+
+	added := false
+	for _, run := range l.Runs {
+		if s.Overflow == mail.DropHead {
+			q.sort(run, mustSync)
+			added = true
+		} else if q.admit(run, l, mustSync) {
+			added = true
+		}
+	}
+	q.commit()
+	q.noteEntered(l)
+	if mustSync && added {
+		q.afterSync(l)
+	} else {
+		q.holdConfirm(l)
+	}
+}
+
+// sort adds a run's messages to their lanes.
+func (q *queue) sort(run message.Run, mustSync bool) {
+	if q.settings.Type == mail.Classic && q.settings.MaxPriority == 0 {
+		q.lane(0).add(run, mustSync)
+		return
+	}
+	for run.Count > 0 {
+		number := q.laneFor(run.Front())
+		var alike message.Run
+		alike, run = run.CutWhile(func(m message.Message) bool { return q.laneFor(m) == number })
+		q.lane(number).add(alike, mustSync)
+	}
+}
+
+func (q *queue) commit() {
+	for _, n := range q.lanes {
+		n.commit()
+	}
+}
+
+func (q *queue) laneFor(m message.Message) uint8 {
+	if q.settings.Type == mail.Delay {
+		return wheelSlot(m.Time, q.wheelTime)
+	}
+	var priority uint8
+	if field := m.Properties.Get(frame.Priority); field != nil {
+		priority = field[0]
+	}
+	switch {
+	case q.settings.Type == mail.Classic:
+		return min(priority, q.settings.MaxPriority)
+	case priority > highestNormalPriority:
+		return urgentLane
+	}
+	return normalLane
+}
