@@ -7,13 +7,19 @@ import (
 	"sync"
 )
 
-func addProfileRoutes(routes *http.ServeMux) {
-	routes.HandleFunc("/debug/pprof/", pprof.Index)
-	routes.HandleFunc("/debug/pprof/profile", pprof.Profile)
-	routes.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	routes.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-	routes.Handle("/debug/pprof/block", &sampled{name: "block", setRate: runtime.SetBlockProfileRate})
-	routes.Handle("/debug/pprof/mutex", &sampled{name: "mutex", setRate: func(rate int) { runtime.SetMutexProfileFraction(rate) }})
+func init() {
+	for pattern, serve := range map[string]http.Handler{
+		"GET /debug/pprof":         http.HandlerFunc(pprof.Index),
+		"GET /debug/pprof/{name}":  http.HandlerFunc(pprof.Index),
+		"GET /debug/pprof/profile": http.HandlerFunc(pprof.Profile),
+		"GET /debug/pprof/trace":   http.HandlerFunc(pprof.Trace),
+		"GET /debug/pprof/symbol":  http.HandlerFunc(pprof.Symbol),
+		"POST /debug/pprof/symbol": http.HandlerFunc(pprof.Symbol),
+		"GET /debug/pprof/block":   &sampled{name: "block", setRate: runtime.SetBlockProfileRate},
+		"GET /debug/pprof/mutex":   &sampled{name: "mutex", setRate: func(rate int) { runtime.SetMutexProfileFraction(rate) }},
+	} {
+		register(pattern, administrator, func(*server, *request) (any, error) { return serve, nil })
+	}
 }
 
 // sampled serves a profile that costs time to gather, and so is on only while someone waits for it.

@@ -1,43 +1,149 @@
-// Package admin is the broker's HTTP side.
+// Package admin is the broker's HTTP side: RabbitMQ's management API, Leveret's additions to it,
+// metrics and profiles.
 package admin
 
 import (
+	"encoding/json"
 	"log/slog"
 	"net/http"
-	"net/netip"
+	"slices"
+	"strings"
 	"time"
-
-	"leveret.example/leveret/internal/catalog"
 )
 
 const (
 	headerTimeout = 10 * time.Second
+	bodyTimeout   = 2 * time.Minute
 	idleTimeout   = 2 * time.Minute
 	maxHeaderSize = 64 << 10
 )
 
-// NewServer returns a server whose every route needs a broker user's login.
-func NewServer(definitions *catalog.Catalog, logger *slog.Logger) *http.Server {
-	routes := http.NewServeMux()
-	addProfileRoutes(routes)
+// guardedRoots are the first segments of the paths that need a login. The rest are the console's.
+var guardedRoots = []string{"api", "metrics", "debug"}
+
+type server struct {
+	Broker
+	origins http.CrossOriginProtection
+}
+
+// reply is a result with a status other than 200. A nil body sends none.
+type reply struct {
+	status   int
+	body     any
+	location string
+}
+
+// NewServer returns a server for the broker.
+func NewServer(broker Broker) *http.Server {
 	return &http.Server{
-		Handler:           requireLogin(definitions, routes),
+		Handler:           &server{Broker: broker},
 		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderSize,
-		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(broker.Logger.Handler(), slog.LevelWarn),
 	}
 }
 
-func requireLogin(definitions *catalog.Catalog, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name, password, _ := r.BasicAuth()
-		peer, _ := netip.ParseAddrPort(r.RemoteAddr) // an invalid address is not loopback
-		if _, err := definitions.Authenticate(name, password, peer.Addr()); err != nil {
-			w.Header().Set("WWW-Authenticate", `Basic realm="Leveret"`)
-			http.Error(w, "Login failed", http.StatusUnauthorized)
-			return
+func (s *server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
+	header, segments := w.Header(), segmentsOf(raw.URL)
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("X-Frame-Options", "DENY")
+	header.Set("Referrer-Policy", "no-referrer")
+	if s.Console != nil && !slices.Contains(guardedRoots, segments[0]) {
+		header.Set("Content-Security-Policy", consolePolicy)
+		s.Console.ServeHTTP(w, raw)
+		return
+	}
+	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	header.Set("Cache-Control", "no-store")
+
+	r := &request{Request: raw}
+	result, err := s.answer(r, segments, header)
+	if list, ok := result.(listing); ok && err == nil {
+		result, err = list.arrange(r)
+	} else if _, raw := result.(http.Handler); !raw && result != nil && r.Method == http.MethodGet {
+		result = narrowResult(result, r)
+	}
+	if err != nil {
+		f := failureOf(err)
+		if err == error(errLogin) && r.Header.Get("X-Requested-With") == "" { //nolint:errorlint // never wrapped
+			header.Set("WWW-Authenticate", `Basic realm="Leveret"`)
 		}
-		next.ServeHTTP(w, r)
-	})
+		result = reply{status: f.status, body: f}
+	}
+	s.send(w, r, result)
+}
+
+// consolePolicy lets the console use its own files and this API, and nothing else.
+const consolePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+func narrowResult(result any, r *request) any {
+	if _, whole := result.(reply); whole {
+		return result
+	}
+	return narrow(result, columnsOf(r))
+}
+
+func (s *server) answer(r *request, segments []string, header http.Header) (any, error) {
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	route, methods := findRoute(method, segments)
+	if route == nil && methods == nil {
+		return nil, errNotFound
+	} else if route == nil {
+		header.Set("Allow", strings.Join(methods, ", "))
+		return nil, &failure{http.StatusMethodNotAllowed, "method_not_allowed", "Method Not Allowed"}
+	}
+	// A browser adds a remembered login to requests that another site's page makes.
+	if err := s.origins.Check(r.Request); err != nil {
+		return nil, &failure{http.StatusForbidden, "forbidden", "a page of another site may not change anything"}
+	}
+	if err := s.logIn(r); err != nil {
+		return nil, err
+	}
+	for i, segment := range route.segments {
+		if name, ok := placeholder(segment); ok {
+			r.SetPathValue(name, segments[i])
+		}
+	}
+	namesVHost := slices.Contains(route.segments, "{vhost}")
+	if namesVHost {
+		r.vhost = s.Catalog.VHost(r.PathValue("vhost"))
+	}
+	if err := r.authorize(route.level); err != nil {
+		return nil, err
+	}
+	if namesVHost && r.vhost == nil {
+		return nil, errNotFound
+	}
+	return route.handle(s, r)
+}
+
+func (s *server) send(w http.ResponseWriter, r *request, result any) {
+	answer := reply{status: http.StatusOK, body: result}
+	switch result := result.(type) {
+	case nil:
+		answer.status = http.StatusNoContent
+	case reply:
+		answer = result
+	case http.Handler:
+		result.ServeHTTP(w, r.Request)
+		return
+	}
+	if answer.location != "" {
+		w.Header().Set("Location", answer.location)
+	}
+	if answer.body == nil {
+		w.WriteHeader(answer.status)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(answer.status)
+	if err := json.NewEncoder(w).Encode(answer.body); err != nil {
+		s.Logger.Debug("HTTP answer cut short", "peer", r.RemoteAddr, "error", err)
+	}
 }

@@ -54,7 +54,7 @@ func (n *Node) listen() error {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	web := admin.NewServer(n.env.Catalog, n.env.Logger)
+	web := admin.NewServer(n.adminBroker())
 	web.ErrorLog = log.New(withoutHealthChecks{web.ErrorLog}, "", 0)
 	for i, l := range listeners {
 		serving.Go(func() {
