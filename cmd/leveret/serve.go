@@ -6,34 +6,64 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"strings"
 
+	"leveret.example/leveret/internal/config"
 	"leveret.example/leveret/internal/node"
 	"leveret.example/leveret/shard"
 )
 
 type serveCommand struct {
-	AMQP      string          `name:"amqp" default:"127.0.0.1:5672" placeholder:"HOST:PORT" help:"Address for AMQP clients (${default})."`
-	HTTP      string          `name:"http" default:"127.0.0.1:15672" placeholder:"HOST:PORT" help:"Address for HTTP (${default})."`
+	Config    string          `placeholder:"FILE" help:"A rabbitmq.conf, or a folder of *.conf files. Flags win over it."`
+	AMQP      string          `name:"amqp" placeholder:"HOST:PORT" help:"Address for AMQP clients (127.0.0.1:5672)."`
+	HTTP      string          `name:"http" placeholder:"HOST:PORT" help:"Address for HTTP (127.0.0.1:15672)."`
 	Data      string          `default:"data" placeholder:"DIR" help:"Folder for definitions and messages (${default})."`
 	Shards    int             `placeholder:"N" help:"Event loops (one for each available core)."`
 	Placement shard.Placement `default:"near" enum:"near,apart" help:"For benchmarks, 'apart' keeps queues off the shards of connections."`
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	shards := cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), node.MaxShards))
-	node.TuneRuntime(shards)
-	n, err := node.Start(node.Config{
-		AMQPAddress: c.AMQP, HTTPAddress: c.HTTP, DataDir: c.Data, Shards: shards, Placement: c.Placement, Logger: logger,
-	})
+	settings, err := config.Load(c.Config, os.Getenv)
 	if err != nil {
 		return err
 	}
-	logger.Info("Leveret is ready", "amqp", n.AMQPAddress(), "http", n.HTTPAddress(), "shards", shards, "data", c.Data)
+	// Scripts wait for the ready line, so what is said of the start and the stop ignores the log level.
+	announcer := newLogger(settings.LogJSON, slog.LevelInfo)
+	for _, notice := range settings.Notices {
+		announcer.Warn(notice.Text, "line", notice.Line, "key", notice.Key)
+	}
+
+	options := settings.Node
+	options.AMQPAddress, options.HTTPAddress, options.DataDir, options.Placement = c.AMQP, c.HTTP, c.Data, c.Placement
+	options.Shards = cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), node.MaxShards))
+	options.Logger = newLogger(settings.LogJSON, settings.LogLevel)
+	node.TuneRuntime(options.Shards)
+	n, err := node.Start(options)
+	if err != nil {
+		return err
+	}
+	announcer.Info("Leveret is ready", append(listenerFields(n), "shards", options.Shards, "data", c.Data)...)
 	<-ctx.Done()
 	if err := n.Stop(); err != nil {
 		return err
 	}
-	logger.Info("Leveret has stopped")
+	announcer.Info("Leveret has stopped")
 	return nil
+}
+
+func newLogger(json bool, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if json {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}
+
+func listenerFields(n *node.Node) (fields []any) {
+	for _, protocol := range node.Protocols {
+		if addresses := n.Addresses(protocol); len(addresses) > 0 {
+			fields = append(fields, string(protocol), strings.Join(addresses, ","))
+		}
+	}
+	return fields
 }

@@ -51,16 +51,18 @@ type Config struct {
 	// TLSTimeout bounds the PROXY header and the TLS handshake.
 	TLSTimeout time.Duration
 
-	// Mechanisms are the password mechanisms to offer. Nil means all.
+	// Mechanisms are those of SASL to offer. Nil means PLAIN and AMQPLAIN.
 	Mechanisms []string
 	// Identify, if set, names the user that a verified client certificate may log in as.
 	Identify func(*x509.Certificate) string
 	// LoopbackUsers may connect only from this machine. Nil means guest.
 	LoopbackUsers []string
-	// Seed is created if the catalog has no user and there are no Definitions.
-	Seed catalog.Seed
+	// Seed is created in a new data folder, if there are no Definitions.
+	Seed *catalog.Seed
 	// Definitions is a JSON file, or a folder of them, that is imported at each start.
 	Definitions string
+	// DefaultQueueType, if set, is given at each start to the vhosts that have none.
+	DefaultQueueType string
 
 	ClusterName string
 	DataDir     string

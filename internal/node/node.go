@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"leveret.example/leveret/internal/alarm"
+	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/message"
@@ -30,15 +31,16 @@ func Start(config Config) (*Node, error) {
 		return nil, fmt.Errorf("the number of shards must be from 1 to %d, not %d", MaxShards, config.Shards)
 	}
 	config.Watermarks = cmp.Or(config.Watermarks, alarm.DefaultWatermarks)
+	config.Seed = cmp.Or(config.Seed, new(catalog.DefaultSeed()))
 	if config.Gauges == nil {
 		config.Gauges = alarm.System{Dir: config.DataDir}
 	}
 	n := &Node{config: config}
 	n.env = client.Environment{
 		Limits: cmp.Or(config.Limits, client.DefaultLimits), Pool: new(message.Pool), Logger: config.Logger,
-		ServerProperties: serverProperties(config.ClusterName),
+		ServerProperties: serverProperties(config.ClusterName), Mechanisms: config.Mechanisms,
 	}
-	for _, step := range []func() error{n.lockData, n.startBroker, n.listen} {
+	for _, step := range []func() error{n.lockData, n.startBroker, n.loadDefinitions, n.setQueueTypes, n.listen} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.Stop())
 		}
