@@ -40,10 +40,10 @@ func CheckHashBinding(key string) error {
 }
 
 type consistentHash[T any] struct {
-	on         HashOn
-	name       func(*T) string
+	on       HashOn
+	name     func(*T) string
 	entrants list[entrant[T]]
-	unbound    int // entrants without a binding
+	unbound  int // entrants without a binding
 }
 
 type entrant[T any] struct {
@@ -80,10 +80,10 @@ func (h *consistentHash[T]) Unbind(b *Binding[T]) {
 
 func (h *consistentHash[T]) Match(dst []*T, key []byte, properties frame.Properties, _ *Scratch) []*T {
 	var (
-		hash       = h.on.hash(key, properties)
+		hash     = h.on.hash(key, properties)
 		entrants = h.entrants.load()
-		winner     *Binding[T]
-		best       float64
+		winner   *Binding[T]
+		best     float64
 	)
 	for i := range entrants {
 		c := &entrants[i]
