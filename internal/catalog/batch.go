@@ -32,7 +32,7 @@ func (d *Draft) Do(command Command) error {
 }
 
 func (cmd *Batch) decide(p *plan) error {
-	draft := &Draft{copy: New(unobserved{}, p.logger)}
+	draft := &Draft{copy: New(nil, p.logger)}
 	draft.copy.applyAll(p.everything())
 	draft.copy.nextID, draft.copy.used, draft.copy.components = p.nextID, p.used, p.components
 	if err := cmd.Steps(draft); err != nil {

@@ -7,6 +7,7 @@
 package catalog
 
 import (
+	"cmp"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -75,12 +76,13 @@ type Catalog struct {
 }
 
 // New returns an empty catalog that keeps nothing on disk until Load. It takes commands from Start on.
+// One without shards needs no observer.
 func New(observer Observer, logger *slog.Logger) *Catalog {
 	c := &Catalog{
 		LoopbackUsers: []string{"guest"},
 		usage:         usage{vhostConnections: tally{}, userConnections: tally{}, userChannels: tally{}},
 		components:    map[string]Component{},
-		observer:      observer,
+		observer:      cmp.Or[Observer](observer, unobserved{}),
 		logger:        logger,
 		queues:        map[mail.QueueID]*Queue{},
 		owned:         map[Owner]map[*Queue]struct{}{},

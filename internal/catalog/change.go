@@ -82,7 +82,7 @@ func (c *Catalog) apply(ch *change) {
 	case ch.VHost != nil:
 		c.applyVHost(ch.VHost, ch.Remove)
 	case ch.User != nil:
-		c.applyUser(ch.User, ch.Remove)
+		c.applyUser(*ch.User, ch.Remove)
 	case ch.Grant != nil:
 		c.applyGrant(ch.Grant, ch.Remove)
 	case ch.TopicGrant != nil:
@@ -110,6 +110,7 @@ type pending struct {
 	accessChanged bool
 }
 
+// noteAccess must follow the change, or a reader could cache the old state under the new generation.
 func (c *Catalog) noteAccess(replaced bool) {
 	c.generation.Add(1)
 	c.pending.accessChanged = c.pending.accessChanged || replaced

@@ -24,7 +24,7 @@ type Hop struct {
 // Explain routes a message without publishing it. A nil exchange is the default one.
 // Its keys are the routing key, then those of CC and BCC.
 func (v *VHost) Explain(x *Exchange, keys [][]byte, properties frame.Properties) Explanation {
-	var router Router
+	router := Router{ignoresDelay: true}
 	if x == nil {
 		return Explanation{Queues: router.Route(v, nil, keys[0], keys[1:], properties)}
 	}
@@ -37,7 +37,7 @@ func (v *VHost) Explain(x *Exchange, keys [][]byte, properties frame.Properties)
 			result.Queues = append(result.Queues, d.queue)
 		default:
 			router.reached = nil
-			router.pass(v, d.exchange, keys[0], keys[1:], properties)
+			router.enter(v, d.exchange, keys[0], keys[1:], properties)
 			hop := d.exchange.explain(router.reached, keys, properties)
 			if d.exchange.delayQueue != nil {
 				hop.DelayMS, delay = delay, 0

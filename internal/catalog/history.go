@@ -31,9 +31,9 @@ type history struct {
 	journal   Journal
 	length    int // changes in the journal
 	compactAt int
-	// hasRetiredPassword is set while the journal holds the default user's first password, though
-	// that is no longer valid. Losing the later entry to damage would make it valid again.
-	hasRetiredPassword bool
+	// isFragile calls for a rewrite, because damage to one entry would cost too much: it holds a
+	// great many changes, or it retires the default user's password, which an earlier one still has.
+	isFragile bool
 }
 
 func (h *history) record(changes []change) error {
@@ -50,8 +50,12 @@ func (h *history) record(changes []change) error {
 	if err != nil {
 		return err
 	}
+	if err := h.journal.Append(entry); err != nil {
+		return err
+	}
 	h.length += len(durable)
-	return h.journal.Append(entry)
+	h.isFragile = h.isFragile || len(durable) > compactionSlack
+	return nil
 }
 
 // Load replays a journal's entries, and records every later change in it. It comes before Start.
@@ -74,11 +78,11 @@ func (c *Catalog) Load(journal Journal, entries [][]byte) error {
 // compactIfDue keeps the journal within about twice what is live, at constant cost per change.
 func (c *Catalog) compactIfDue() {
 	h := &c.history
-	if h.journal == nil || h.length < max(h.compactAt, compactionSlack) && !h.hasRetiredPassword {
+	if h.length < max(h.compactAt, compactionSlack) && !h.isFragile {
 		return
 	}
 	live := c.snapshot()
-	if h.length >= 2*len(live) || h.hasRetiredPassword {
+	if h.length >= 2*len(live) || h.isFragile {
 		if err := h.rewrite(live); err != nil {
 			c.logger.Warn("cannot compact the catalog", "error", err)
 		}
@@ -93,6 +97,9 @@ func (*Rewrite) decide(p *plan) error { return p.history.rewrite(p.snapshot()) }
 
 // rewrite gives each change an entry of its own, so that damage to one spares the rest.
 func (h *history) rewrite(live []change) (err error) {
+	if h.journal == nil {
+		return nil
+	}
 	entries := make([][]byte, len(live))
 	for i := range live {
 		if entries[i], err = encoding.Marshal(live[i : i+1]); err != nil {
@@ -100,7 +107,7 @@ func (h *history) rewrite(live []change) (err error) {
 		}
 	}
 	if err = h.journal.Rewrite(entries); err == nil {
-		h.length, h.hasRetiredPassword = len(live), false
+		h.length, h.isFragile = len(live), false
 	}
 	return err
 }

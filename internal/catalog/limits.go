@@ -96,6 +96,7 @@ func (t tally) add(name string, n int) {
 type Admission struct {
 	catalog     *Catalog
 	user, vhost string
+	account     *User // as it was at the start
 	channels    int
 	closed      bool
 }
@@ -121,7 +122,17 @@ func (c *Catalog) Admit(user, vhost string) (*Admission, error) {
 	}
 	c.usage.vhostConnections.add(vhost, 1)
 	c.usage.userConnections.add(user, 1)
-	return &Admission{catalog: c, user: user, vhost: vhost}, nil
+	return &Admission{catalog: c, user: user, vhost: vhost, account: c.User(user)}, nil
+}
+
+// UserIsGone reports whether the user has been deleted, even if another now has its name.
+// A nil admission has no user to lose.
+func (a *Admission) UserIsGone() bool {
+	if a == nil {
+		return false
+	}
+	now := a.catalog.User(a.user)
+	return now == nil || a.account == nil || now.created != a.account.created
 }
 
 func (c *Catalog) userLimits(name string) Limits {

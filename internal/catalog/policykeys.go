@@ -57,7 +57,7 @@ var policyKeys = map[string]policyKeyRule{
 	"max-in-memory-bytes":           {atLeast(0), stricterWins},
 	"max-in-memory-length":          {atLeast(0), stricterWins},
 	"queue-leader-locator":          {check: knownLeaderLocator},
-	"queue-master-locator":          {check: anyString},
+	"queue-master-locator":          {anyString, operatorWins},
 	"queue-mode":                    {check: knownQueueMode},
 	"queue-version":                 {knownQueueVersion, operatorWins},
 	"stream-filter-size-bytes":      {check: integer(16, 255, "{value_too_large,%d}")},

@@ -12,6 +12,8 @@ type Router struct {
 	queues  []*Queue
 	visits  []visit // by slot
 	message uint64
+
+	ignoresDelay bool // for Explain
 }
 
 // visit notes the last message that reached a slot, and which holder of the slot it reached.
@@ -23,7 +25,7 @@ func (r *Router) Route(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, pr
 	r.queues, r.reached = r.queues[:0], r.reached[:0]
 	switch {
 	case x != nil:
-		r.reached = append(r.reached, &x.destination)
+		r.enter(v, x, key, extraKeys, properties)
 	case len(extraKeys) == 0:
 		if q := v.Queue(key); q != nil {
 			r.queues = append(r.queues, q)
@@ -35,16 +37,20 @@ func (r *Router) Route(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, pr
 			r.reachQueue(v, extra)
 		}
 	}
-	r.message++
+	if len(r.reached) == 1 && r.reached[0].queue != nil { // the usual case needs no record of visits
+		r.queues = append(r.queues, r.reached[0].queue)
+		return r.queues
+	}
+	if r.message++; x != nil {
+		r.firstVisit(x.destination.slot)
+	}
 	for i := 0; i < len(r.reached); i++ {
 		switch d := r.reached[i]; {
 		case !r.firstVisit(d.slot):
 		case d.queue != nil:
 			r.queues = append(r.queues, d.queue)
-		case d.exchange.delayQueue != nil && DelayOf(properties) > 0:
-			r.reached = append(r.reached, &d.exchange.delayQueue.destination)
 		default:
-			r.pass(v, d.exchange, key, extraKeys, properties)
+			r.enter(v, d.exchange, key, extraKeys, properties)
 		}
 	}
 	return r.queues
@@ -56,8 +62,13 @@ func (r *Router) reachQueue(v *VHost, name []byte) {
 	}
 }
 
-// pass adds what one exchange's bindings match, or failing that, its alternate exchange.
-func (r *Router) pass(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, properties frame.Properties) {
+// enter adds where one exchange sends a message: to its delay queue, along the bindings that
+// match, or failing those, to its alternate exchange.
+func (r *Router) enter(v *VHost, x *Exchange, key []byte, extraKeys [][]byte, properties frame.Properties) {
+	if x.delayQueue != nil && !r.ignoresDelay && DelayOf(properties) > 0 {
+		r.reached = append(r.reached, &x.delayQueue.destination)
+		return
+	}
 	before := len(r.reached)
 	r.reached = x.matcher.Match(r.reached, key, properties, &r.scratch)
 	for i := 0; i < len(extraKeys) && x.matchesKeys; i++ {

@@ -32,6 +32,8 @@ type User struct {
 	Limits       Limits   `cbor:",omitempty"`
 	// Seeded marks the default user for as long as it has its first password.
 	Seeded bool `cbor:",omitempty"`
+
+	created uint64 // a generation, which tells the account from an earlier one of its name
 }
 
 // User returns a user, or nil.
@@ -108,20 +110,26 @@ func (cmd *DeleteUser) decide(p *plan) error {
 	return err
 }
 
-func (c *Catalog) applyUser(user *User, remove bool) {
-	if old := c.User(user.Name); old != nil && old.Seeded && !user.Seeded {
-		c.history.hasRetiredPassword = true
+func (c *Catalog) applyUser(user User, remove bool) {
+	user.created = c.Generation()
+	old := c.User(user.Name)
+	if old != nil {
+		user.created = old.created
+		c.history.isFragile = c.history.isFragile || old.Seeded && !user.Seeded
 	}
-	c.noteAccess(put(&c.users, user.Name, user, remove))
-	if !remove {
-		return
+	if put(&c.users, user.Name, &user, remove); remove {
+		for v := range c.VHosts() {
+			v.revokeAll(user.Name)
+		}
 	}
-	for _, v := range c.vhosts.All() {
-		v.grants.Delete(user.Name)
-		for key, grant := range v.topicGrants.All() {
-			if grant.User == user.Name {
-				v.topicGrants.Delete(key)
-			}
+	c.noteAccess(old != nil)
+}
+
+func (v *VHost) revokeAll(user string) {
+	v.grants.Delete(user)
+	for key, grant := range v.topicGrants.All() {
+		if grant.User == user {
+			v.topicGrants.Delete(key)
 		}
 	}
 }

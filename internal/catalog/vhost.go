@@ -101,13 +101,13 @@ func (cmd *DeleteVHost) decide(p *plan) error {
 
 func (c *Catalog) applyVHost(spec *VHostSpec, remove bool) {
 	v := c.VHost(spec.Name)
-	c.noteAccess(v != nil)
 	switch {
 	case !remove:
 		c.ensureVHost(spec.Name).spec.Store(spec)
 	case v != nil:
 		c.removeVHost(v)
 	}
+	c.noteAccess(v != nil)
 }
 
 // removeVHost also empties the vhost, since connections hold on to it until they are closed.

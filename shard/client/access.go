@@ -72,7 +72,7 @@ func (h *Host) ReviewAccess() {
 	for c := range h.connections {
 		switch {
 		case c.state < tuning || c.state > running:
-		case h.Catalog.User(c.user) == nil:
+		case h.Catalog.User(c.user) == nil || c.admission.UserIsGone():
 			c.abort(frame.Errorf(frame.ConnectionForced, "user '%s' is deleted", c.user), 0)
 		case c.state == running && h.Catalog.VHost(c.vhost.Name) != c.vhost:
 			c.abort(frame.Errorf(frame.ConnectionForced, "vhost '%s' is deleted", c.vhost.Name), 0)
