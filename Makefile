@@ -1,4 +1,4 @@
-.PHONY: build run test perf perf-compare profile
+.PHONY: build run test lint interop perf perf-compare profile
 
 build:
 	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/leveret ./cmd/leveret
@@ -6,9 +6,18 @@ build:
 run: build
 	bin/leveret serve
 
+# Property tests draw from this seed. `make test RAPID_SEED=0` draws a new one each time.
+export RAPID_SEED ?= 1
+
 test:
 	go test ./...
 	LEVERET_SHARDS=1 go test ./internal/conformance
+
+lint:
+	golangci-lint run --build-tags browser
+
+interop:
+	scripts/interop.sh $(SUITE)
 
 # docs/perf.md describes these. SCENARIO takes names or paths, and FLAGS goes to the command.
 # The commands are not echoed, since FLAGS may hold a password.

@@ -70,10 +70,10 @@ func (n *lane) frontDeadline() int64 {
 	return n.watched.deadline
 }
 
-// needsFront reports whether expiry is waiting for the first ready message to be in memory.
-func (n *lane) needsFront() bool {
+// frontMayBeDue reports whether the first ready message's time has come, or is not known.
+func (n *lane) frontMayBeDue() bool {
 	q := n.queue
-	return (n.expires() || q.settings.Type == mail.Delay) && q.mayHandOff() && n.frontDeadline() <= q.host.now
+	return (n.expires() || q.settings.Type == mail.Delay) && n.frontDeadline() <= q.host.now
 }
 
 // removeDue checks out messages from the front whose deadline is at or before a time.

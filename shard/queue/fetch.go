@@ -35,7 +35,7 @@ func (n *lane) wanted() ids.Range {
 			}
 		}
 	}
-	if n.needsFront() || q.overLimit() && q.mayHandOff() {
+	if (n.frontMayBeDue() || q.overLimit()) && q.mayHandOff() {
 		if gap := n.gapAtFront(&n.ready); !gap.Empty() {
 			return gap
 		}

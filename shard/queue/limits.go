@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
@@ -58,29 +60,47 @@ func (q *queue) enforceLimits() {
 	}
 	q.measure()
 	for q.overLimit() {
-		n, _ := q.nextLane()
-		want, _ := n.peek()
-		if s.MaxBytes == mail.Unlimited {
-			want = want.Limit(q.ready - uint64(s.MaxLength))
-			n.checkOut(want)
-			q.ready -= want.Len()
-			n.dismiss(want, mail.OverLength)
-			continue
+		n, most := q.nextLane()
+		if slices.ContainsFunc(q.lanes, (*lane).expires) {
+			// Each drop may bring an expired message to the front, which makes room by itself.
+			if slices.ContainsFunc(q.lanes, (*lane).frontMayBeDue) {
+				return
+			}
+			most = 1
 		}
-		run, place := n.front(want, wholeRun)
-		if place == nil {
+		if !n.dropHead(most) {
 			return
 		}
-		n.measureRun(&run)
-		length, bytes := q.ready, q.readyBytes
-		run, _ = run.CutWhile(func(m message.Message) bool {
-			over := exceeds(s, length, bytes)
-			length, bytes = length-1, bytes-int64(len(m.Body))
-			return over
-		})
-		n.remove(&run)
-		n.dismiss(run.IDs(), mail.OverLength)
+		q.expire()
 	}
+}
+
+// dropHead dismisses up to most of the messages that are too many. Under a byte limit it needs
+// them in memory.
+func (n *lane) dropHead(most uint64) (dropped bool) {
+	q, s := n.queue, n.queue.settings
+	want, _ := n.peek()
+	if want = want.Limit(most); s.MaxBytes == mail.Unlimited {
+		want = want.Limit(q.ready - uint64(s.MaxLength))
+		n.checkOut(want)
+		q.ready -= want.Len()
+		n.dismiss(want, mail.OverLength)
+		return true
+	}
+	run, place := n.front(want, wholeRun)
+	if place == nil {
+		return false
+	}
+	n.measureRun(&run)
+	length, bytes := q.ready, q.readyBytes
+	run, _ = run.CutWhile(func(m message.Message) bool {
+		over := exceeds(s, length, bytes)
+		length, bytes = length-1, bytes-int64(len(m.Body))
+		return over
+	})
+	n.remove(&run)
+	n.dismiss(run.IDs(), mail.OverLength)
+	return true
 }
 
 // admit adds as much of a run as a queue that rejects publishes has room for, and notes the rest
