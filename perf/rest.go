@@ -68,10 +68,11 @@ func (r *running) restart(ctx context.Context, cold bool) error {
 // holding gives the broker the scenario's messages, queues and connections for the length of use.
 // It checks afterwards that the messages and connections were still there.
 func (r *running) holding(ctx context.Context, s Scenario, trial *Trial, use func() error) (err error) {
-	backlog := "leveret-perf-" + rand.Text()
+	r.queuePrefix = "leveret-perf-" + rand.Text()
+	backlog := r.queueName(0)
 	queues := make([]string, s.Idle.Queues)
 	for i := range queues {
-		queues[i] = fmt.Sprintf("%s-%d", backlog, i)
+		queues[i] = r.queueName(i + 1)
 	}
 	if !r.isFresh() {
 		defer func() {
@@ -104,6 +105,8 @@ func (r *running) holding(ctx context.Context, s Scenario, trial *Trial, use fun
 	}
 	return r.checkDepth(ctx, backlog, trial.Sent)
 }
+
+func (r *running) queueName(number int) string { return fmt.Sprintf("%s-%d", r.queuePrefix, number) }
 
 func (r *running) fill(ctx context.Context, load bench.Config, queue string) (sent int64, err error) {
 	if load.Messages == 0 {

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -60,7 +61,8 @@ func parseScenario(path, name string, text []byte) (Scenario, error) {
 	s.Load.URIs, s.Load.Reconnect, s.Load.AutoDelete = nil, false, false
 
 	const byteOrderMark = "\ufeff"
-	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(text, []byte(byteOrderMark)))).DisallowUnknownFields().Decode(&s)
+	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return s, fmt.Errorf("%s:%d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
@@ -69,13 +71,31 @@ func parseScenario(path, name string, text []byte) (Scenario, error) {
 		line, _ := malformed.Position()
 		return s, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(malformed.Error(), "toml: "))
 	}
-	if err == nil {
-		err = s.validate()
+	var written map[string]any
+	if err = cmp.Or(err, toml.Unmarshal(text, &written)); err == nil {
+		err = cmp.Or(rereadDurations(reflect.ValueOf(&s).Elem(), written), s.validate())
 	}
 	if err != nil {
 		return s, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	return s, nil
+}
+
+// rereadDurations makes a bare integer seconds, as on the command line. The decoder takes it for nanoseconds.
+func rereadDurations(section reflect.Value, written map[string]any) (err error) {
+	for key, value := range written {
+		for field, target := range section.Fields() {
+			if !strings.EqualFold(field.Tag.Get("toml"), key) {
+				continue
+			}
+			if duration, ok := target.Addr().Interface().(*bench.Duration); ok {
+				err = cmp.Or(err, duration.UnmarshalText(fmt.Append(nil, value)))
+			} else if inner, ok := value.(map[string]any); ok && target.Kind() == reflect.Struct {
+				err = cmp.Or(err, rereadDurations(target, inner))
+			}
+		}
+	}
+	return err
 }
 
 func (s Scenario) validate() error {

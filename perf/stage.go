@@ -56,9 +56,10 @@ func stagesFor(pinning Pinning, dataDir string) ([]stage, error) {
 // running is a broker on a stage. A fresh one has its URI, PID and DataDir filled in.
 type running struct {
 	broker
-	stage    stage
-	child    *process.Child
-	launched time.Time
+	stage       stage
+	child       *process.Child
+	launched    time.Time
+	queuePrefix string
 }
 
 // with brings a broker on for the length of use, and then leaves the machine as it was.

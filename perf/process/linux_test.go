@@ -11,24 +11,12 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"leveret.example/leveret/perf/internal/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func twoCores(t *testing.T) []int {
-	cores := must(Cores(os.Getpid()))
+	cores := must.Get(Cores(os.Getpid()))
 	if len(cores) < 2 {
 		t.Skip("needs two cores")
 	}
@@ -38,10 +26,10 @@ func twoCores(t *testing.T) []int {
 func TestAChildStartsOnItsCoreAndLeavesOurs(t *testing.T) {
 	cores := twoCores(t)
 	child := startServer(t, cores[1:2], "exit 0")
-	if got := must(Cores(child.PID())); !slices.Equal(got, cores[1:2]) {
+	if got := must.Get(Cores(child.PID())); !slices.Equal(got, cores[1:2]) {
 		t.Errorf("the child is on %v", got)
 	}
-	check(t, eachThread(os.Getpid(), func(thread int) error {
+	must.Do(t, eachThread(os.Getpid(), func(thread int) error {
 		if got, err := Cores(thread); err == nil && !slices.Equal(got, cores) {
 			t.Errorf("our thread %d is left on %v", thread, got)
 		}
@@ -56,47 +44,47 @@ func TestRestoreGivesEachThreadItsOwnCores(t *testing.T) {
 	if special == os.Getpid() {
 		defer unix.SchedSetaffinity(0, setOf(cores...)) //nolint:errcheck // the main thread never ends
 	}
-	check(t, unix.SchedSetaffinity(0, setOf(cores[1])))
+	must.Do(t, unix.SchedSetaffinity(0, setOf(cores[1])))
 
-	restore := must(Pin(os.Getpid(), cores[0]))
-	check(t, eachThread(os.Getpid(), func(thread int) error {
+	restore := must.Get(Pin(os.Getpid(), cores[0]))
+	must.Do(t, eachThread(os.Getpid(), func(thread int) error {
 		if got, err := Cores(thread); err == nil && !slices.Equal(got, cores[:1]) {
 			t.Errorf("thread %d is on %v while pinned", thread, got)
 		}
 		return nil
 	}))
-	check(t, restore())
-	if got := must(Cores(special)); !slices.Equal(got, cores[1:2]) {
+	must.Do(t, restore())
+	if got := must.Get(Cores(special)); !slices.Equal(got, cores[1:2]) {
 		t.Errorf("the thread with its own core came back on %v", got)
 	}
-	if got := must(Cores(os.Getpid())); special != os.Getpid() && !slices.Equal(got, cores) {
+	if got := must.Get(Cores(os.Getpid())); special != os.Getpid() && !slices.Equal(got, cores) {
 		t.Errorf("the main thread came back on %v", got)
 	}
 }
 
 func TestUsageAgreesWithTheProcessOwnView(t *testing.T) {
 	var before, after unix.Timespec
-	check(t, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &before))
-	used := must(CPUTime(os.Getpid())).Nanoseconds()
-	check(t, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &after))
+	must.Do(t, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &before))
+	used := must.Get(CPUTime(os.Getpid())).Nanoseconds()
+	must.Do(t, unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &after))
 	if used < before.Nano() || used > after.Nano() {
 		t.Errorf("%d ns is not between %d and %d", used, before.Nano(), after.Nano())
 	}
 
 	const size = 64 << 20
-	touched := must(unix.Mmap(-1, 0, size, unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_POPULATE))
-	with := must(AnonymousMemory(os.Getpid()))
-	check(t, unix.Munmap(touched))
-	if without := must(AnonymousMemory(os.Getpid())); with < without+size/2 {
+	touched := must.Get(unix.Mmap(-1, 0, size, unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_POPULATE))
+	with := must.Get(AnonymousMemory(os.Getpid()))
+	must.Do(t, unix.Munmap(touched))
+	if without := must.Get(AnonymousMemory(os.Getpid())); with < without+size/2 {
 		t.Errorf("%d bytes with a mapping of %d, and %d without", with, size, without)
 	}
 }
 
 func cachedPages(t *testing.T, path string, size int) (cached int) {
-	file := must(os.Open(path))
+	file := must.Get(os.Open(path))
 	defer file.Close()
-	mapped := must(unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED))
-	defer func() { check(t, unix.Munmap(mapped)) }()
+	mapped := must.Get(unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED))
+	defer func() { must.Do(t, unix.Munmap(mapped)) }()
 	pages := make([]byte, size/os.Getpagesize())
 	if _, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(size), uintptr(unsafe.Pointer(&pages[0]))); errno != 0 {
 		t.Fatal(errno)
@@ -114,10 +102,10 @@ func TestEvictDropsOnlyTheFoldersFiles(t *testing.T) {
 	}
 	const size = 1 << 20
 	inside, outside := filepath.Join(dir, "data", "queues", "segment"), filepath.Join(dir, "other")
-	check(t, os.MkdirAll(filepath.Dir(inside), 0o700))
-	check(t, os.WriteFile(inside, make([]byte, size), 0o600))
-	check(t, os.WriteFile(outside, make([]byte, size), 0o600))
-	check(t, Evict(filepath.Join(dir, "data")))
+	must.Do(t, os.MkdirAll(filepath.Dir(inside), 0o700))
+	must.Do(t, os.WriteFile(inside, make([]byte, size), 0o600))
+	must.Do(t, os.WriteFile(outside, make([]byte, size), 0o600))
+	must.Do(t, Evict(filepath.Join(dir, "data")))
 	if in, out := cachedPages(t, inside, size), cachedPages(t, outside, size); in != 0 || out == 0 {
 		t.Errorf("%d pages are cached inside, and %d outside", in, out)
 	}

@@ -11,33 +11,20 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"leveret.example/leveret/perf/internal/must"
 	"leveret.example/leveret/perf/relay"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // startRelay returns a function that opens a new connection's nth channel.
 func startRelay(t *testing.T) func(nth int) *amqp.Channel {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	stopped := make(chan error)
 	go func() { stopped <- relay.Serve(t.Context(), listener) }()
-	t.Cleanup(func() { check(t, <-stopped) })
+	t.Cleanup(func() { must.Do(t, <-stopped) })
 	return func(nth int) (channel *amqp.Channel) {
-		connection := must(amqp.Dial("amqp://" + listener.Addr().String()))
+		connection := must.Get(amqp.Dial("amqp://" + listener.Addr().String()))
 		for range nth {
-			channel = must(connection.Channel())
+			channel = must.Get(connection.Channel())
 		}
 		return channel
 	}
@@ -48,14 +35,14 @@ func TestEveryBoundQueueGetsEveryMessageInOrder(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	publisher := open(1)
-	check(t, publisher.Confirm(false))
-	check(t, publisher.ExchangeDeclare("all", "fanout", false, false, false, false, nil))
+	must.Do(t, publisher.Confirm(false))
+	must.Do(t, publisher.ExchangeDeclare("all", "fanout", false, false, false, false, nil))
 	var inboxes []<-chan amqp.Delivery
 	for _, channelNumber := range []int{2, 1, 3} {
 		channel := open(channelNumber)
-		queue := must(channel.QueueDeclare("", false, false, false, false, nil))
-		check(t, channel.QueueBind(queue.Name, "", "all", false, nil))
-		inboxes = append(inboxes, must(channel.Consume(queue.Name, "", true, false, false, false, nil)))
+		queue := must.Get(channel.QueueDeclare("", false, false, false, false, nil))
+		must.Do(t, channel.QueueBind(queue.Name, "", "all", false, nil))
+		inboxes = append(inboxes, must.Get(channel.Consume(queue.Name, "", true, false, false, false, nil)))
 	}
 
 	random := rand.NewChaCha8([32]byte{1})
@@ -63,11 +50,11 @@ func TestEveryBoundQueueGetsEveryMessageInOrder(t *testing.T) {
 	var confirm *amqp.DeferredConfirmation
 	for _, size := range []int{0, 16, 16, 9000, 1, 300_000, 16, 3 << 20, 1024} {
 		body := make([]byte, size)
-		must(random.Read(body))
+		must.Get(random.Read(body))
 		bodies = append(bodies, body)
-		confirm = must(publisher.PublishWithDeferredConfirm("all", "key", false, false, amqp.Publishing{Body: body, Type: "t"}))
+		confirm = must.Get(publisher.PublishWithDeferredConfirm("all", "key", false, false, amqp.Publishing{Body: body, Type: "t"}))
 	}
-	if !must(confirm.WaitContext(ctx)) {
+	if !must.Get(confirm.WaitContext(ctx)) {
 		t.Fatal("the last message was nacked")
 	}
 	for _, inbox := range inboxes {
@@ -86,11 +73,11 @@ func TestEveryBoundQueueGetsEveryMessageInOrder(t *testing.T) {
 
 func TestDirectRoutingFollowsTheKey(t *testing.T) {
 	channel := startRelay(t)(1)
-	must(channel.QueueDeclare("q", false, false, false, false, nil))
-	check(t, channel.QueueBind("q", "bound", "amq.direct", false, nil))
-	inbox := must(channel.Consume("q", "", true, false, false, false, nil))
+	must.Get(channel.QueueDeclare("q", false, false, false, false, nil))
+	must.Do(t, channel.QueueBind("q", "bound", "amq.direct", false, nil))
+	inbox := must.Get(channel.Consume("q", "", true, false, false, false, nil))
 	for _, to := range [][2]string{{"amq.direct", "unbound"}, {"amq.direct", "bound"}, {"", "other"}, {"", "q"}} {
-		check(t, channel.Publish(to[0], to[1], false, false, amqp.Publishing{}))
+		must.Do(t, channel.Publish(to[0], to[1], false, false, amqp.Publishing{}))
 	}
 	for _, want := range []string{"bound", "q"} {
 		if got := <-inbox; got.RoutingKey != want {
