@@ -50,22 +50,24 @@ func readCosts(path string) (*costs, error) {
 }
 
 func (c *costs) add(sample *profile.Sample, value float64) {
-	c.total += value
-	shard := ""
-	if labels := sample.Label[shardLabel]; len(labels) > 0 {
-		shard = labels[0]
-	}
-	c.byShard[shard] += value
-
 	var stack []string // innermost first
 	for _, location := range sample.Location {
 		for _, line := range location.Line {
-			stack = append(stack, line.Function.Name)
+			if c.isWaiting() && strings.HasPrefix(line.Function.Name, "net/http/pprof.") {
+				return // a profile's request, waiting out its period
+			}
+			stack = append(stack, shortName(line.Function.Name))
 		}
 	}
 	if len(stack) == 0 {
 		return
 	}
+	shard := ""
+	if labels := sample.Label[shardLabel]; len(labels) > 0 {
+		shard = labels[0]
+	}
+	c.total += value
+	c.byShard[shard] += value
 	c.own[c.blame(stack)] += value
 	slices.Sort(stack) // a recursive function counts once
 	for _, function := range slices.Compact(stack) {
@@ -73,14 +75,24 @@ func (c *costs) add(sample *profile.Sample, value float64) {
 	}
 }
 
+func (c *costs) isWaiting() bool { return c.measure.Type == "delay" }
+
+// shortName drops a function's type arguments and the folders above its package.
+func shortName(function string) string {
+	if first, last := strings.Index(function, "["), strings.LastIndex(function, "]"); 0 <= first && first < last {
+		function = function[:first] + function[last+1:]
+	}
+	return function[strings.LastIndex(function, "/")+1:]
+}
+
 // blame picks the innermost function. For a wait that is always the runtime's, so it picks the caller.
 func (c *costs) blame(stack []string) string {
-	if c.measure.Type != "delay" {
+	if !c.isWaiting() {
 		return stack[0]
 	}
 	return stack[max(0, slices.IndexFunc(stack, func(function string) bool {
 		pkg, _, _ := strings.Cut(function, ".")
-		return pkg != "runtime" && pkg != "sync" && pkg != "internal/sync"
+		return pkg != "runtime" && pkg != "sync"
 	}))]
 }
 

@@ -61,9 +61,10 @@ func wantLines(t *testing.T, output string, lines ...string) {
 func TestSummaryAddsUpByShardAndFunction(t *testing.T) {
 	dir := t.TempDir()
 	writeProfile(t, filepath.Join(dir, "cpu.pprof"), "cpu", 2*time.Second,
-		sample{"turn match match", "0", 1200}, sample{"turn", "1", 600}, sample{"collect", "", 200})
+		sample{"turn a.b/c/match[x/y.z] match", "0", 600}, sample{"turn a.b/match[x/y[z]]", "0", 600}, sample{"turn", "1", 600}, sample{"collect", "", 200})
 	writeProfile(t, filepath.Join(dir, "alloc.pprof"), "alloc_space", time.Second)
-	writeProfile(t, filepath.Join(dir, "block.pprof"), "delay", time.Second, sample{"store.commit sync.(*Cond).Wait runtime.park", "", 30})
+	writeProfile(t, filepath.Join(dir, "block.pprof"), "delay", time.Second,
+		sample{"store.commit sync.(*Cond).Wait runtime.park", "", 30}, sample{"net/http/pprof.Index runtime.park", "", 1000})
 	writeProfile(t, filepath.Join(dir, "mutex.pprof"), "delay", time.Second)
 	var out strings.Builder
 	if err := Summarise(&out, dir, 2); err != nil {
