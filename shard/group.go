@@ -102,6 +102,9 @@ func (g *Group) Stop() (deliveredBelow map[mail.QueueID]uint64) {
 		}
 	}
 	for _, s := range g.shards {
+		s.awaitHandOffs(deadline)
+	}
+	for _, s := range g.shards {
 		s.loop.Stop()
 	}
 	g.running.Wait()
@@ -112,6 +115,18 @@ func (g *Group) Stop() (deliveredBelow map[mail.QueueID]uint64) {
 		s.queues.NoteDelivered(deliveredBelow)
 	}
 	return deliveredBelow
+}
+
+// awaitHandOffs keeps a stop from leaving a message both where it was and where it was going.
+func (s *shard) awaitHandOffs(deadline context.Context) {
+	ended := make(chan bool)
+	for {
+		s.loop.Do(func() { ended <- s.queues.EndHandOffs() })
+		if <-ended || deadline.Err() != nil {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // Close frees the shards' descriptors, once nothing can send them a letter.

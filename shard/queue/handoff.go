@@ -26,7 +26,18 @@ type handOffs struct {
 	moving   *mail.Letter
 }
 
-func (q *queue) mayHandOff() bool { return q.underWay < handOffWindow && !q.deleting }
+func (q *queue) mayHandOff() bool { return q.underWay < handOffWindow && !q.deleting && !q.host.stopping }
+
+// EndHandOffs starts no more of them, and reports whether those under way have ended.
+func (h *Host) EndHandOffs() (ended bool) {
+	h.stopping = true
+	for _, q := range h.queues {
+		if q.underWay > 0 {
+			return false
+		}
+	}
+	return true
+}
 
 // dismiss starts checked-out messages on their way, or ends them if they have nowhere to go.
 func (n *lane) dismiss(r ids.Range, reason mail.Reason) {

@@ -17,15 +17,16 @@ type Outside interface {
 
 // Host is one shard's queues.
 type Host struct {
-	shard   int
-	outside Outside
-	pool    *message.Pool
-	queues  map[mail.QueueID]*queue
-	now     int64
-	wakeups wakeups
-	stirred []*queue
-	served  []*consumer    // those with a letter in the making
-	writer  message.Writer // for the messages that move between lanes
+	shard    int
+	outside  Outside
+	pool     *message.Pool
+	queues   map[mail.QueueID]*queue
+	now      int64
+	wakeups  wakeups
+	stirred  []*queue
+	served   []*consumer    // those with a letter in the making
+	writer   message.Writer // for the messages that move between lanes
+	stopping bool
 	pager
 }
 
