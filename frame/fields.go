@@ -8,49 +8,48 @@ import (
 // MaxShortString is the longest name, key or tag that the protocol carries. Encoders cut at it.
 const MaxShortString = 255
 
-// reader takes fields off the front of a payload. After a fault it yields zeros, so a decoder
-// checks once, at its end.
+// reader takes fields off the front of a payload. Past the end it yields zeros and keeps counting,
+// so a decoder checks once, in finish.
 type reader struct {
-	rest []byte
+	data []byte
+	at   int
 	err  error
 }
 
 func (r *reader) take(n int) []byte {
-	if n > len(r.rest) {
-		r.rest, r.err = nil, ErrMalformed
+	start := r.at
+	if r.at += n; r.at > len(r.data) {
 		return nil
 	}
-	field := r.rest[:n:n]
-	r.rest = r.rest[n:]
-	return field
+	return r.data[start:r.at:r.at]
 }
 
 func (r *reader) octet() uint8 {
-	if b := r.take(1); b != nil {
-		return b[0]
+	if r.at++; r.at > len(r.data) {
+		return 0
 	}
-	return 0
+	return r.data[r.at-1]
 }
 
 func (r *reader) short() uint16 {
-	if b := r.take(2); b != nil {
-		return binary.BigEndian.Uint16(b)
+	if r.at += 2; r.at > len(r.data) {
+		return 0
 	}
-	return 0
+	return binary.BigEndian.Uint16(r.data[r.at-2:])
 }
 
 func (r *reader) long() uint32 {
-	if b := r.take(4); b != nil {
-		return binary.BigEndian.Uint32(b)
+	if r.at += 4; r.at > len(r.data) {
+		return 0
 	}
-	return 0
+	return binary.BigEndian.Uint32(r.data[r.at-4:])
 }
 
 func (r *reader) longlong() uint64 {
-	if b := r.take(8); b != nil {
-		return binary.BigEndian.Uint64(b)
+	if r.at += 8; r.at > len(r.data) {
+		return 0
 	}
-	return 0
+	return binary.BigEndian.Uint64(r.data[r.at-8:])
 }
 
 func (r *reader) view() []byte { return r.take(int(r.octet())) }
@@ -68,14 +67,14 @@ func (r *reader) table() Table {
 		return nil
 	}
 	if err := t.Check(); err != nil {
-		r.rest, r.err = nil, err
+		r.err = err
 		return nil
 	}
 	return slices.Clone(t)
 }
 
 func (r *reader) finish() error {
-	if len(r.rest) != 0 {
+	if r.at != len(r.data) {
 		return ErrMalformed
 	}
 	return r.err

@@ -154,7 +154,7 @@ type ConnectionStart struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionStart) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Major = r.octet()
 	m.Minor = r.octet()
 	m.ServerProperties = r.table()
@@ -185,7 +185,7 @@ type ConnectionStartOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionStartOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ClientProperties = r.table()
 	m.Mechanism = r.shortstr()
 	m.Response = r.longstr()
@@ -211,7 +211,7 @@ type ConnectionSecure struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionSecure) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Challenge = r.longstr()
 	return r.finish()
 }
@@ -231,7 +231,7 @@ type ConnectionSecureOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionSecureOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Response = r.longstr()
 	return r.finish()
 }
@@ -253,7 +253,7 @@ type ConnectionTune struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionTune) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ChannelMax = r.short()
 	m.FrameMax = r.long()
 	m.Heartbeat = r.short()
@@ -279,7 +279,7 @@ type ConnectionTuneOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionTuneOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ChannelMax = r.short()
 	m.FrameMax = r.long()
 	m.Heartbeat = r.short()
@@ -303,7 +303,7 @@ type ConnectionOpen struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionOpen) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.VirtualHost = r.shortstr()
 	_ = r.view()
 	_ = r.octet()
@@ -326,7 +326,7 @@ type ConnectionOpenOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionOpenOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.view()
 	return r.finish()
 }
@@ -348,7 +348,7 @@ type ConnectionClose struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionClose) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Code = ReplyCode(r.short())
 	m.Text = r.shortstr()
 	m.Cause = MethodID(r.long())
@@ -371,7 +371,7 @@ type ConnectionCloseOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionCloseOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -389,7 +389,7 @@ type ConnectionBlocked struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionBlocked) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Reason = r.shortstr()
 	return r.finish()
 }
@@ -408,7 +408,7 @@ type ConnectionUnblocked struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionUnblocked) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -427,7 +427,7 @@ type ConnectionUpdateSecret struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionUpdateSecret) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Secret = r.longstr()
 	m.Reason = r.shortstr()
 	return r.finish()
@@ -448,7 +448,7 @@ type ConnectionUpdateSecretOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConnectionUpdateSecretOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -465,7 +465,7 @@ type ChannelOpen struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelOpen) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.view()
 	return r.finish()
 }
@@ -484,7 +484,7 @@ type ChannelOpenOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelOpenOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.longstr()
 	return r.finish()
 }
@@ -504,7 +504,7 @@ type ChannelFlow struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelFlow) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	bits := r.octet()
 	m.Active = bits&1 != 0
 	return r.finish()
@@ -525,7 +525,7 @@ type ChannelFlowOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelFlowOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	bits := r.octet()
 	m.Active = bits&1 != 0
 	return r.finish()
@@ -548,7 +548,7 @@ type ChannelClose struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelClose) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Code = ReplyCode(r.short())
 	m.Text = r.shortstr()
 	m.Cause = MethodID(r.long())
@@ -571,7 +571,7 @@ type ChannelCloseOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ChannelCloseOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -589,7 +589,7 @@ type AccessRequest struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *AccessRequest) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Realm = r.shortstr()
 	_ = r.octet()
 	return r.finish()
@@ -611,7 +611,7 @@ type AccessRequestOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *AccessRequestOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Ticket = r.short()
 	return r.finish()
 }
@@ -638,7 +638,7 @@ type ExchangeDeclare struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeDeclare) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Exchange = r.shortstr()
 	m.Type = r.shortstr()
@@ -670,7 +670,7 @@ type ExchangeDeclareOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeDeclareOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -690,7 +690,7 @@ type ExchangeDelete struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeDelete) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Exchange = r.shortstr()
 	bits := r.octet()
@@ -715,7 +715,7 @@ type ExchangeDeleteOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeDeleteOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -737,7 +737,7 @@ type ExchangeBind struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeBind) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Destination = r.shortstr()
 	m.Source = r.shortstr()
@@ -767,7 +767,7 @@ type ExchangeBindOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeBindOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -789,7 +789,7 @@ type ExchangeUnbind struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeUnbind) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Destination = r.shortstr()
 	m.Source = r.shortstr()
@@ -819,7 +819,7 @@ type ExchangeUnbindOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ExchangeUnbindOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -843,7 +843,7 @@ type QueueDeclare struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueDeclare) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	bits := r.octet()
@@ -876,7 +876,7 @@ type QueueDeclareOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueDeclareOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Queue = r.shortstr()
 	m.MessageCount = r.long()
 	m.ConsumerCount = r.long()
@@ -904,7 +904,7 @@ type QueueBind struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueBind) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	m.Exchange = r.shortstr()
@@ -934,7 +934,7 @@ type QueueBindOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueBindOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -953,7 +953,7 @@ type QueuePurge struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueuePurge) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	bits := r.octet()
@@ -978,7 +978,7 @@ type QueuePurgeOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueuePurgeOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.MessageCount = r.long()
 	return r.finish()
 }
@@ -1001,7 +1001,7 @@ type QueueDelete struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueDelete) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	bits := r.octet()
@@ -1028,7 +1028,7 @@ type QueueDeleteOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueDeleteOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.MessageCount = r.long()
 	return r.finish()
 }
@@ -1051,7 +1051,7 @@ type QueueUnbind struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueUnbind) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	m.Exchange = r.shortstr()
@@ -1078,7 +1078,7 @@ type QueueUnbindOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *QueueUnbindOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1098,7 +1098,7 @@ type BasicQos struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicQos) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.PrefetchSize = r.long()
 	m.PrefetchCount = r.short()
 	bits := r.octet()
@@ -1122,7 +1122,7 @@ type BasicQosOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicQosOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1146,7 +1146,7 @@ type BasicConsume struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicConsume) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	m.ConsumerTag = r.shortstr()
@@ -1178,7 +1178,7 @@ type BasicConsumeOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicConsumeOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ConsumerTag = r.shortstr()
 	return r.finish()
 }
@@ -1199,7 +1199,7 @@ type BasicCancel struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicCancel) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ConsumerTag = r.shortstr()
 	bits := r.octet()
 	m.NoWait = bits&1 != 0
@@ -1222,7 +1222,7 @@ type BasicCancelOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicCancelOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ConsumerTag = r.shortstr()
 	return r.finish()
 }
@@ -1245,7 +1245,7 @@ type BasicPublish struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicPublish) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Exchange = r.view()
 	m.RoutingKey = r.view()
@@ -1276,7 +1276,7 @@ type BasicReturn struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicReturn) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.Code = ReplyCode(r.short())
 	m.Text = r.shortstr()
 	m.Exchange = r.view()
@@ -1306,7 +1306,7 @@ type BasicDeliver struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicDeliver) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.ConsumerTag = r.view()
 	m.DeliveryTag = r.longlong()
 	bits := r.octet()
@@ -1336,7 +1336,7 @@ type BasicGet struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicGet) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.short()
 	m.Queue = r.shortstr()
 	bits := r.octet()
@@ -1365,7 +1365,7 @@ type BasicGetOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicGetOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.DeliveryTag = r.longlong()
 	bits := r.octet()
 	m.Redelivered = bits&1 != 0
@@ -1393,7 +1393,7 @@ type BasicGetEmpty struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicGetEmpty) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	_ = r.view()
 	return r.finish()
 }
@@ -1414,7 +1414,7 @@ type BasicAck struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicAck) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.DeliveryTag = r.longlong()
 	bits := r.octet()
 	m.Multiple = bits&1 != 0
@@ -1438,7 +1438,7 @@ type BasicReject struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicReject) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.DeliveryTag = r.longlong()
 	bits := r.octet()
 	m.Requeue = bits&1 != 0
@@ -1461,7 +1461,7 @@ type BasicRecoverAsync struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicRecoverAsync) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	bits := r.octet()
 	m.Requeue = bits&1 != 0
 	return r.finish()
@@ -1482,7 +1482,7 @@ type BasicRecover struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicRecover) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	bits := r.octet()
 	m.Requeue = bits&1 != 0
 	return r.finish()
@@ -1502,7 +1502,7 @@ type BasicRecoverOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicRecoverOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1522,7 +1522,7 @@ type BasicNack struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *BasicNack) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	m.DeliveryTag = r.longlong()
 	bits := r.octet()
 	m.Multiple = bits&1 != 0
@@ -1546,7 +1546,7 @@ type ConfirmSelect struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConfirmSelect) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	bits := r.octet()
 	m.NoWait = bits&1 != 0
 	return r.finish()
@@ -1566,7 +1566,7 @@ type ConfirmSelectOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *ConfirmSelectOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1583,7 +1583,7 @@ type TxSelect struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxSelect) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1600,7 +1600,7 @@ type TxSelectOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxSelectOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1617,7 +1617,7 @@ type TxCommit struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxCommit) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1634,7 +1634,7 @@ type TxCommitOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxCommitOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1651,7 +1651,7 @@ type TxRollback struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxRollback) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 
@@ -1668,7 +1668,7 @@ type TxRollbackOK struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *TxRollbackOK) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	return r.finish()
 }
 

@@ -60,7 +60,7 @@ func (p Properties) Has(which Property) bool { return p.flags()&which != 0 }
 
 // Check reports whether the properties, their header table included, are well formed.
 func (p Properties) Check() error {
-	r := reader{rest: p[2:]}
+	r := reader{data: p, at: 2}
 	for flags := p.flags(); flags != 0; flags &^= flags.first() {
 		field := r.property(flags.first())
 		if flags.first() == Headers {
@@ -128,15 +128,15 @@ func (p Properties) Without(which Property) Properties {
 // around returns the fields on either side of one, which need not be present.
 func (p Properties) around(which Property) (before, after []byte) {
 	r := p.seek(which)
-	before = p[2 : len(p)-len(r.rest)]
+	before = p[2:r.at]
 	if p.Has(which) {
 		r.property(which)
 	}
-	return before, r.rest
+	return before, p[r.at:]
 }
 
 func (p Properties) seek(which Property) reader {
-	r := reader{rest: p[2:]}
+	r := reader{data: p, at: 2}
 	for flags := p.flags(); flags.first() > which; flags &^= flags.first() {
 		r.property(flags.first())
 	}

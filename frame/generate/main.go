@@ -51,7 +51,7 @@ type %[1]s struct {
 
 // Decode reads the arguments that follow the method id.
 func (m *%[1]s) Decode(args []byte) error {
-	r := reader{rest: args}
+	r := reader{data: args}
 	%[4]sreturn r.finish()
 }
 
