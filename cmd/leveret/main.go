@@ -14,6 +14,7 @@ type commands struct {
 	Serve serveCommand `cmd:"" help:"Run the broker."`
 	Bench benchCommand `cmd:"" help:"Put load on any AMQP 0-9-1 broker and report rate and latency."`
 	Perf  perfCommand  `cmd:"" help:"Run scenarios, compare builds and capture profiles."`
+	Ctl   ctlCommand   `cmd:"" help:"Inspect and change a running broker, with rabbitmqctl's verbs."`
 }
 
 func main() {
@@ -24,6 +25,7 @@ func main() {
 	command := kong.Parse(&commands{},
 		kong.Name("leveret"),
 		kong.Description("A fast AMQP 0-9-1 broker."),
+		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	command.FatalIfErrorf(command.Run())
