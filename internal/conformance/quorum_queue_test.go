@@ -50,7 +50,7 @@ func TestEveryKindOfReturnRaisesTheDeliveryCount(t *testing.T) {
 	for count, giveBack := range []func(holder *client) error{
 		func(holder *client) error { return holder.Nack(1, false, true) },
 		func(holder *client) error { return holder.Reject(1, true) },
-		func(holder *client) error { return holder.Recover(true) }, //nolint:staticcheck // Spring AMQP still sends it.
+		func(holder *client) error { return holder.recoverAll() },
 		func(holder *client) error { return holder.Close() },
 		func(holder *client) error { return holder.connection.Close() },
 	} {

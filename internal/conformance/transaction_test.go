@@ -123,7 +123,7 @@ func TestRecoverSparesUncommittedAcks(t *testing.T) {
 	queue, tx := c.filledQueue(2), c.newTransactionalChannel()
 	must(t, tx.get(queue).Ack(false))
 	tx.get(queue)
-	must(t, tx.Recover(true)) //nolint:staticcheck // Spring AMQP still sends it.
+	must(t, tx.recoverAll())
 	tx.expectDrained(queue, "2*")
 }
 
