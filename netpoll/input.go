@@ -49,11 +49,11 @@ func (c *Conn) Resume() {
 // Paused reports whether reading is paused.
 func (c *Conn) Paused() bool { return c.paused }
 
-// Yield, called from Received, asks to be given the rest of the input on the next turn.
+// Yield asks, from within Received, to be given the rest of the input on the next turn.
 func (c *Conn) Yield() { c.offerAgain = true }
 
-// ReadInto, called from a Received that consumes everything, sends the next len(target) bytes of
-// the stream straight to target. Received is next called with the bytes that follow them.
+// ReadInto sends the next len(target) bytes of the stream straight to target. It is for a Received
+// that consumes everything. Received is next called with the bytes that follow them.
 // A nil target withdraws the request.
 func (c *Conn) ReadInto(target []byte) { c.target = target }
 

@@ -112,6 +112,22 @@ func TestAStalledHandshakeHoldsUpNeitherOthersNorTheStop(t *testing.T) {
 	expectEcho(t, client)
 }
 
+func TestClientsWaitWhileTooManyHandshakesAreOpen(t *testing.T) {
+	r := newRig(t, 0, Acceptor{Proxy: true, Timeout: time.Hour})
+	first := r.dialTCP()
+	for range MaxHandshakes - 1 {
+		r.dialTCP()
+	}
+	send(t, r.dialTCP(), []byte(proxyV1))
+	select {
+	case <-r.accepted:
+		t.Fatal("the bound was passed")
+	case <-time.After(100 * time.Millisecond):
+	}
+	check(t, first.Close())
+	await(t, r.accepted).Close()
+}
+
 // tampering lets a test change the records that a client writes.
 type tampering struct {
 	stream

@@ -82,7 +82,7 @@ func TestAnyUseOfAConnectionKeepsTheStream(t *testing.T) {
 			}
 			got, err := io.ReadAll(client)
 			check(t, errors.Join(err, await(t, written), client.Close()))
-			await(t, p.closed)
+			_ = await(t, p.closed) // the loop is done with the handler
 			if !bytes.Equal(got, want) || handler.loans != 0 || p.BytesRead != streamSize || p.BytesWritten != streamSize {
 				t.Fatalf("seed %d: %d bytes came back, equal: %t; %d loans are open; counted %d in and %d out",
 					seed, len(got), bytes.Equal(got, want), handler.loans, p.BytesRead, p.BytesWritten)

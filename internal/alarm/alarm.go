@@ -103,11 +103,12 @@ func (w *Watcher) check() {
 	if reason == w.reason {
 		return
 	}
-	if w.reason = reason; reason == "" {
+	w.reason = reason
+	w.notify(reason) // first, so that the log tells of what is in force
+	if reason == "" {
 		w.logger.Info("alarm cleared: publishers go on")
 	} else {
 		w.logger.Warn("alarm: publishers are blocked", "reason", reason, "memory", memory, "memory_limit", w.memoryLimit,
 			"free_disk", free, "free_disk_limit", w.diskReserve, "disk_error", w.diskFailure)
 	}
-	w.notify(reason)
 }

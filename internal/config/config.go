@@ -98,11 +98,13 @@ func (b *builder) apply(e entry) error {
 	if r == nil {
 		return unknownKey(e)
 	}
-	if e.cutAtHash {
-		b.notice(e, "'#' starts a comment even within a word; single quotes around the value would keep it")
-	}
-	if err := r.apply(b, e); err != nil {
+	switch err := r.apply(b, e); {
+	case err != nil && e.surprise != "":
+		return e.fault(fmt.Errorf("%w (%s)", err, e.surprise))
+	case err != nil:
 		return e.fault(err)
+	case e.surprise != "":
+		b.notice(e, e.surprise)
 	}
 	return nil
 }

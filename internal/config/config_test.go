@@ -165,6 +165,7 @@ func TestFaultsNameTheLineAndNeverAValue(t *testing.T) {
 		"default_pass = $(hunter2)":                 "is not set",
 		"default_pass = encrypted:hunter2":          "encrypted values are not supported",
 		"heartbeat = hunter2\nchannel_max = 65536":  ":2: channel_max: must be a whole number from 0 to 65535",
+		`heartbeat = "5"`:                           "double quotes are part of a value",
 		"proxy_protocol = yes":                      "must be false or true",
 		"vm_memory_high_watermark.relative = 0,6":   "must be a number from 0 to 1",
 		"vm_memory_high_watermark.relative = NaN":   "must be a number from 0 to 1",

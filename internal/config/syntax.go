@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -32,11 +31,11 @@ var (
 
 // entry is one `key = value`.
 type entry struct {
-	line      string // FILE:NUMBER
-	key       string
-	path      []string // the key's segments
-	value     string
-	cutAtHash bool
+	line     string // FILE:NUMBER
+	key      string
+	path     []string // the key's segments
+	value    string
+	surprise string // how the value may differ from what its author meant
 }
 
 // name returns the part of the key that is the user's to choose.
@@ -84,7 +83,7 @@ func readText(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, textunicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
 	if len(text) > maxFileSize {
 		return "", fmt.Errorf("%s is larger than %d bytes", path, maxFileSize)
 	}
@@ -143,9 +142,13 @@ func (r *reader) parseEntry(position, line string) (err error) {
 		e.value = quoted[1]
 	} else {
 		before, _, hasComment := strings.Cut(rest, "#")
-		e.cutAtHash = hasComment && strings.TrimRightFunc(before, unicode.IsSpace) == before
-		if e.value = strings.TrimSpace(before); e.value == "" {
+		switch e.value = strings.TrimSpace(before); {
+		case e.value == "":
 			return errors.New("the value is missing; an empty one is written ''")
+		case e.value[0] == '"':
+			e.surprise = "double quotes are part of a value; only single quotes enclose one"
+		case hasComment && strings.HasSuffix(before, e.value):
+			e.surprise = "'#' starts a comment even within a word; single quotes around the value would keep it"
 		}
 	}
 	if !utf8.ValidString(e.value) || strings.ContainsRune(e.value, 0) {

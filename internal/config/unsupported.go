@@ -28,6 +28,8 @@ var refusedRules = []rule{
 		credential_validator.regexp management.csp.policy management.hsts.policy management.headers.*
 		management.oauth_disable_basic_auth management.oauth_provider_url management.oauth_client_id
 		management.oauth_client_secret management.oauth_scopes management.oauth_resource_servers.**
+		management.oauth_response_type management.oauth_metadata_url management.oauth_initiated_logon_type
+		management.oauth_authorization_endpoint_params.* management.oauth_token_endpoint_params.*
 		message_interceptors.**`, refuse(unsupported)},
 	{"definitions.https.url definitions.tls.**", refuse("definitions are read only from files")},
 	{"default_users.** default_policies.** default_limits.**", refuse("not supported: put these in the file of load_definitions")},

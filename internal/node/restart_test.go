@@ -83,9 +83,10 @@ func TestACleanStopKeepsAcksAndMarksOnlyWhatWasDelivered(t *testing.T) {
 	c.publish("", "q", span(0, 100), small)
 	for n := range 50 {
 		if d := c.get("q", n); isOdd(n) {
-			c.ack(d) // the last is followed by nothing but the stop
+			c.ack(d)
 		}
 	}
+	c.expectDepth("q", 50) // an ack that crosses the broker's close is void
 	b.restart()
 	c = b.restart() // the marks outlast a start at which nothing is delivered
 	c.drain("q", slices.Concat(without(span(0, 50), isOdd), span(50, 100)), func(d amqp.Delivery) {
