@@ -34,7 +34,14 @@ func Lock(folder string) (io.Closer, error) {
 		}
 		return nil, fmt.Errorf("cannot lock data folder %s: %w", folder, err)
 	}
-	return f, nil
+	return heldLock{f}, nil
+}
+
+type heldLock struct{ file *os.File }
+
+// Close unlocks first: a child process shares the descriptor between its fork and its exec.
+func (l heldLock) Close() error {
+	return errors.Join(unix.Flock(int(l.file.Fd()), unix.LOCK_UN), l.file.Close())
 }
 
 // makeFolder syncs the parent of each folder that it makes, or a power cut could take them all.
