@@ -1,6 +1,7 @@
 package netpoll
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -25,9 +26,10 @@ var (
 
 // input is a connection's reading half.
 type input struct {
-	leftover *bytebufferpool.ByteBuffer
-	offset   int    // how much of leftover is consumed
-	target   []byte // see ReadInto
+	leftover  *bytebufferpool.ByteBuffer
+	readLimit int
+	offset    int    // how much of leftover is consumed
+	target    []byte // see ReadInto
 
 	socketHasInput bool // events are edge-triggered, so this stays set until a read falls short
 	hungUp         bool
@@ -48,6 +50,9 @@ func (c *Conn) Resume() {
 
 // Paused reports whether reading is paused.
 func (c *Conn) Paused() bool { return c.paused }
+
+// LimitReads makes each read take at most size bytes, which is more than readPastTarget.
+func (c *Conn) LimitReads(size int) { c.readLimit = size }
 
 // Yield asks, from within Received, to be given the rest of the input on the next turn.
 func (c *Conn) Yield() { c.offerAgain = true }
@@ -100,7 +105,7 @@ func (c *Conn) readSocket() {
 			return
 		}
 	}
-	fresh := c.fill(buffer[kept : kept+readSize])
+	fresh := c.fill(buffer[kept : kept+min(cmp.Or(c.readLimit, readSize), readSize)])
 	if fresh == 0 {
 		return
 	}

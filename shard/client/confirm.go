@@ -8,6 +8,9 @@ import (
 	"leveret.example/leveret/shard/mail"
 )
 
+// letterSize is about the memory of a letter, which counts when one message goes to many queues.
+const letterSize = 256
+
 // flight is what a channel published in one batch of input.
 type flight struct {
 	last    uint64 // its last message's number
@@ -49,7 +52,8 @@ func (ch *channel) takeOff() {
 		return
 	}
 	ch.boarding.last, ch.departed = ch.published, ch.published
-	ch.conn.inFlight += ch.boarding.size
+	ch.boarding.size += letterSize * ch.boarding.letters
+	ch.conn.countPublished(ch.boarding.size)
 	if n := len(ch.inAir); n > 0 && ch.boarding.letters == 0 {
 		ch.inAir[n-1].last = ch.published // unroutable messages cost no memory
 	} else {

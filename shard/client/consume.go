@@ -6,6 +6,7 @@ import (
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/mail"
 )
 
@@ -18,6 +19,8 @@ type consumer struct {
 	noAck   bool
 
 	stopping bool
+	member   budget.Member
+	window   int
 	owed     int          // bytes delivered that the queue has had no credit for
 	settling *mail.Letter // the outbox's letter for its acks, while they are being applied
 	borrower
@@ -87,7 +90,8 @@ func (ch *channel) subscribe(q *catalog.Queue, m *frame.BasicConsume) *consumer 
 		}
 		return ch.reply(m.NoWait, frame.BasicConsumeOK{ConsumerTag: m.ConsumerTag})
 	})
-	l.Consumer, l.Count = c.id, uint64(ch.prefetch)
+	c.window = ch.host.consumerWindows.Share(&c.member, ch.host.now)
+	l.Consumer, l.Count, l.Window = c.id, uint64(ch.prefetch), c.window
 	l.Flags = mail.NoAck.If(m.NoAck) | mail.Exclusive.If(m.Exclusive) | c.sharedFlag()
 	priority, _ := m.Arguments.Get("x-priority")
 	l.Priority, _ = priority.Int()

@@ -4,19 +4,22 @@ import (
 	"math"
 
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
 )
 
-const (
-	// flushSize is the output that is written at once, while it is still in the cache.
-	flushSize = 256 << 10
-	// creditBatch spares a quiet consumer a letter for every message.
-	creditBatch = mail.ConsumerWindow / 4
-)
+// flushSize is the output that is written at once, while it is still in the cache.
+const flushSize = 256 << 10
+
+// consumerWindows are the bytes that queues may send a shard's consumers before they need credit.
+var consumerWindows = budget.Budget{Total: 4 << 20, Least: 8 << 10, Most: 512 << 10}
+
+// isCreditor spares a quiet consumer a letter for every message.
+func (c *consumer) isCreditor() bool { return c.owed >= c.window/4 }
 
 func (ch *channel) deliver(c *consumer, l *mail.Letter) {
-	socket, wasCreditor := ch.conn.socket, c.owed >= creditBatch
+	socket, wasCreditor := ch.conn.socket, c.isCreditor()
 	var count uint64
 	for i := range l.Runs {
 		run := &l.Runs[i]
@@ -29,7 +32,7 @@ func (ch *channel) deliver(c *consumer, l *mail.Letter) {
 		}
 	}
 	ch.spend(c, count, l.Flags&mail.Shared != 0)
-	if !wasCreditor && c.owed >= creditBatch {
+	if !wasCreditor && c.isCreditor() {
 		ch.conn.creditors = append(ch.conn.creditors, c)
 	}
 	if socket.Unsent() >= flushSize {
@@ -81,10 +84,11 @@ func (ch *channel) sendContent(m *message.Message, chunk *message.Chunk) {
 // returnCredit is called from a write, which may come in the middle of a batch, so it skips the outbox.
 // Credit may overtake any other letter.
 func (c *consumer) returnCredit() {
-	l := mail.New(mail.Credit, c.queue.ID)
-	l.Channel, l.Consumer, l.Count = c.channel.address, c.id, uint64(c.owed)
-	c.owed = 0
-	c.channel.host.post.Send(c.queue.Shard, l)
+	h, l := c.channel.host, mail.New(mail.Credit, c.queue.ID)
+	window := h.consumerWindows.Share(&c.member, h.now)
+	l.Channel, l.Consumer, l.Window = c.channel.address, c.id, c.owed+window-c.window
+	c.owed, c.window = 0, window
+	h.post.Send(c.queue.Shard, l)
 }
 
 func countField(count uint64) uint32 { return uint32(min(count, math.MaxUint32)) }

@@ -9,6 +9,7 @@ import (
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/netpoll"
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
 )
@@ -59,6 +60,8 @@ type Host struct {
 	outbox      outbox
 	now         int64 // Unix milliseconds, read once for each batch of input or letters
 
+	publishWindows, consumerWindows budget.Budget
+
 	alarm   string // why publishers are blocked
 	stopped func() // set once the broker is stopping
 }
@@ -67,6 +70,7 @@ type Host struct {
 func NewHost(env *Environment, shard int, loop *netpoll.Loop, post mail.Sender) *Host {
 	return &Host{
 		Environment: env, shard: shard, loop: loop, post: post,
+		publishWindows: publishWindows, consumerWindows: consumerWindows,
 		connections: map[*connection]struct{}{},
 		channels:    map[uint64]*channel{},
 		requests:    map[uint64]func(*mail.Letter){},

@@ -22,11 +22,11 @@ type outbox struct {
 func (o *outbox) add(shard int, l *mail.Letter) { o.letters = append(o.letters, outgoing{shard, l}) }
 
 // addRun adds a message to the sender's Publish for the queue, and returns 1 if it had to start one.
-func (o *outbox) addRun(q *catalog.Queue, run *message.Run, sender mail.Address, ticket uint64) (started int) {
+func (o *outbox) addRun(q *catalog.Queue, run *message.Run, fanOut int, sender mail.Address, ticket uint64) (started int) {
 	l := o.publishingTo(q)
 	if l == nil || l.Channel != sender || l.Ticket != ticket {
 		l, started = mail.New(mail.Publish, q.ID), 1
-		l.Channel, l.Ticket = sender, ticket
+		l.Channel, l.Ticket, l.Count = sender, ticket, uint64(fanOut)
 		for q.Slot() >= len(o.publishing) {
 			o.publishing = append(o.publishing, 0)
 		}

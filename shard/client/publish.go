@@ -60,14 +60,14 @@ func (h *Host) addToLetters(m *message.Message, run *message.Run, queues []*cata
 	mayBeDelayed := m.Properties.Has(frame.Headers)
 	for _, q := range queues {
 		if !mayBeDelayed || q.Settings().Type != mail.Delay {
-			started += h.outbox.addRun(q, run, sender, ticket)
+			started += h.outbox.addRun(q, run, len(queues), sender, ticket)
 			continue
 		}
 		// A delay queue gets a copy that carries the time at which it is due.
 		due, copied := *m, *run
 		due.Time = h.now + catalog.DelayOf(m.Properties)
 		h.delayWriter.Write(&due, &copied)
-		started += h.outbox.addRun(q, &copied, sender, ticket)
+		started += h.outbox.addRun(q, &copied, 1, sender, ticket)
 	}
 	return started
 }

@@ -1,10 +1,11 @@
 package client
 
-import "leveret.example/leveret/frame"
+import (
+	"leveret.example/leveret/frame"
+	"leveret.example/leveret/shard/budget"
+)
 
 const (
-	// publishWindow is the bytes that a connection may have published and not had taken.
-	publishWindow = 2 << 20
 	// maxUnsentReplies is how much a client may ask for without reading the answers.
 	// Deliveries do not count: credit bounds them, and a client may well write before it reads.
 	maxUnsentReplies = 32 << 20
@@ -12,9 +13,14 @@ const (
 	lowWater = 128 << 10
 )
 
+// publishWindows are the bytes that a shard's connections may have published and not had taken.
+var publishWindows = budget.Budget{Total: 4 << 20, Least: 8 << 10, Most: 2 << 20}
+
 // throttle is the reasons for not reading a connection.
 type throttle struct {
 	waits         int // requests that later frames must not overtake
+	publisher     budget.Member
+	publishWindow int
 	inFlight      int
 	unsentReplies int
 	blocked       bool // it published during an alarm
@@ -24,7 +30,7 @@ type throttle struct {
 
 func (c *connection) updatePause() {
 	pause := c.waits > 0 ||
-		c.state == running && (c.inFlight > publishWindow || c.unsentReplies > maxUnsentReplies || c.blocked)
+		c.state == running && (c.inFlight > c.publishWindow || c.unsentReplies > maxUnsentReplies || c.blocked)
 	if pause == c.socket.Paused() {
 		return
 	}
@@ -33,6 +39,13 @@ func (c *connection) updatePause() {
 	} else {
 		c.socket.Resume()
 	}
+}
+
+// countPublished also keeps reads within the window, since what has been read is held too.
+func (c *connection) countPublished(size int) {
+	c.inFlight += size
+	c.publishWindow = c.host.publishWindows.Share(&c.publisher, c.host.now)
+	c.socket.LimitReads(c.publishWindow)
 }
 
 func (c *connection) beginWait() {

@@ -29,24 +29,21 @@ type Address struct {
 	Channel uint64
 }
 
-// ConsumerWindow is the bytes that a queue may send a consumer before it needs Credit.
-const ConsumerWindow = 512 << 10
-
 // Kind says what a letter asks or answers, and which of its fields count.
 type Kind uint8
 
 // From a channel to a queue. Those that are answered come back as the same letter.
 const (
-	Publish   Kind = iota + 1 // Runs and Ticket; answered by Confirm
+	Publish   Kind = iota + 1 // Runs and Ticket, which Count queues get in all; answered by Confirm
 	Settle                    // IDs are done with; they free as much of Consumer's prefetch
 	Requeue                   // as Settle, but IDs are ready again
 	Reject                    // as Settle, but IDs are dead-lettered
 	Forwarded                 // IDs of a Forward of Count bytes are safe elsewhere
 	Postpone                  // IDs of a Forward for Reason found no queue, and are to be tried again
-	Credit                    // Consumer's connection has sent Count more bytes
+	Credit                    // Consumer may be sent Window more bytes, or fewer
 	Lend                      // Consumer may take Count more of its channel's shared prefetch
 	Recall                    // Consumer gives its loan back by Repay, and from now on heeds Flags
-	Consume                   // starts Consumer with prefetch Count, Priority and Flags; answered by Answer
+	Consume                   // starts Consumer with prefetch Count, Window, Priority and Flags; answered by Answer
 	Halt                      // Consumer keeps its place but is sent no more; answered by Answer, after its last Deliver
 	Cancel                    // stops Consumer; answered by Answer, after its last Deliver
 	Get                       // Flags; answered by Answer, with Runs if a message was ready
@@ -150,6 +147,7 @@ type Letter struct {
 	Ticket    uint64
 	Count     uint64
 	Consumers int
+	Window    int
 	Priority  int64
 	Settings  *Settings
 	Runs      []message.Run

@@ -22,6 +22,7 @@ type consumer struct {
 	window            int    // bytes that its connection has room for
 	prefetch, unacked uint64 // its own limit; zero for none
 	loan              uint64 // its part of the channel's limit, if it is Shared
+	waitedUntil       int64  // see waitsFor
 	borrowing         bool
 	halted            bool
 
@@ -56,7 +57,7 @@ func (q *queue) addConsumer(l *mail.Letter) mail.Outcome {
 		q.settings.SingleActiveConsumer && l.Flags&mail.Exclusive != 0 {
 		return mail.InUse
 	}
-	c := &consumer{channel: l.Channel, id: l.Consumer, flags: l.Flags, window: mail.ConsumerWindow}
+	c := &consumer{channel: l.Channel, id: l.Consumer, flags: l.Flags, window: l.Window}
 	if c.flags&mail.NoAck == 0 {
 		c.prefetch = l.Count
 	}
@@ -127,7 +128,7 @@ func (q *queue) addCredit(l *mail.Letter) {
 		if l.Kind == mail.Lend {
 			c.loan, c.borrowing = c.loan+l.Count, false
 		} else {
-			c.window += int(l.Count)
+			c.window, c.waitedUntil = c.window+l.Window, 0
 		}
 		q.enlist(c)
 	}

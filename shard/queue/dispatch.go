@@ -13,6 +13,8 @@ const (
 	bulkBacklog = 128
 	// maxShare is the longest turn, and so how far processing can stray from queue order.
 	maxShare = 32
+	// creditPatience is how long a turn is kept for credit that is on its way, in milliseconds.
+	creditPatience = 50
 )
 
 // dispatcher is the half of a queue that holds consumers and their credit.
@@ -53,7 +55,7 @@ func (q *queue) take(count uint64, size int, flags mail.Flags) (run message.Run,
 				run.Redelivered = run.Redelivered || n.number == returnedLane
 				q.noteLaneUsed(n, uint64(run.Count))
 			}
-			q.noteLeft(&run, q.host.now)
+			q.noteLeft(&run)
 			if flags&mail.NoAck != 0 {
 				n.finish(run.IDs())
 			}
@@ -111,6 +113,9 @@ func (q *queue) serveRound(r *rota) (more bool) {
 	for range r.length {
 		c := r.first
 		if q.allowance(c) == 0 {
+			if q.waitsFor(c) {
+				return false
+			}
 			r.pop()
 			continue
 		}
@@ -122,6 +127,22 @@ func (q *queue) serveRound(r *rota) (more bool) {
 			break
 		}
 	}
+	return true
+}
+
+// waitsFor keeps a consumer's turn for a moment if only its window is used up. Otherwise a burst
+// would be split by which shard's credit comes first. A long backlog evens that out by itself.
+func (q *queue) waitsFor(c *consumer) bool {
+	if c.window > 0 || c.halted || len(q.consumers) == 1 || q.ready >= bulkBacklog || c.prefetch != 0 && c.unacked == c.prefetch {
+		return false
+	}
+	if c.waitedUntil == 0 {
+		c.waitedUntil = q.host.now + creditPatience
+	}
+	if q.host.now >= c.waitedUntil {
+		return false
+	}
+	q.wakeBy(c.waitedUntil)
 	return true
 }
 

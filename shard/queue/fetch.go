@@ -1,9 +1,25 @@
 package queue
 
 import (
+	"cmp"
+
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 )
+
+// fetchSizes are the bytes that a shard's lanes read back at a time.
+var fetchSizes = budget.Budget{Total: 4 << 20, Least: 16 << 10, Most: 1 << 20}
+
+// unknownMessageSize keeps a lane's first fetch small.
+const unknownMessageSize = 64 << 10
+
+// fetcher is a lane's side of reading back.
+type fetcher struct {
+	fetching    bool
+	member      budget.Member
+	messageSize int // in the last fetch
+}
 
 // fetchIfWanted asks the store for the messages that the lane needs next, if they are not in memory.
 func (n *lane) fetchIfWanted() {
@@ -22,7 +38,8 @@ func (n *lane) fetchIfWanted() {
 	}
 	h.fetches++
 	l := n.letter()
-	l.IDs = append(l.IDs, gap)
+	share := h.fetchSizes.Share(&n.member, h.now)
+	l.IDs = append(l.IDs, gap.Limit(uint64(1+share/cmp.Or(n.messageSize, unknownMessageSize))))
 	h.store(l, mail.Fetch, mail.Fetched)
 }
 
@@ -86,6 +103,7 @@ func (n *lane) fetched(l *mail.Letter) {
 	for _, run := range l.Runs {
 		if !n.live.First(run.IDs()).Empty() {
 			n.hold(run)
+			n.messageSize = run.Size() / int(run.Count)
 		}
 	}
 	n.queue.stir()

@@ -26,7 +26,9 @@ type handOffs struct {
 	moving   *mail.Letter
 }
 
-func (q *queue) mayHandOff() bool { return q.underWay < handOffWindow && !q.deleting && !q.host.stopping }
+func (q *queue) mayHandOff() bool {
+	return q.underWay < handOffWindow && !q.deleting && !q.host.stopping
+}
 
 // EndHandOffs starts no more of them, and reports whether those under way have ended.
 func (h *Host) EndHandOffs() (ended bool) {

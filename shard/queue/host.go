@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
@@ -28,11 +29,17 @@ type Host struct {
 	writer   message.Writer // for the messages that move between lanes
 	stopping bool
 	pager
+
+	speed       speedometer // of all its queues together
+	drainShares budget.Budget
 }
 
 // NewHost returns a host without queues.
 func NewHost(shard int, outside Outside, pool *message.Pool) *Host {
-	return &Host{shard: shard, outside: outside, pool: pool, writer: message.Writer{Pool: pool}, queues: map[mail.QueueID]*queue{}}
+	return &Host{
+		shard: shard, outside: outside, pool: pool, queues: map[mail.QueueID]*queue{},
+		writer: message.Writer{Pool: pool}, pager: pager{fetchSizes: fetchSizes}, drainShares: drainShares,
+	}
 }
 
 // Restore gives a new queue the messages that the store has kept for one of its lanes.

@@ -16,6 +16,7 @@ type lane struct {
 	sequence
 	bodies
 	expiry
+	fetcher
 	leaving *[mail.ReasonCount]departures // nil until a message first leaves
 	unsized ids.Set                       // ready, but not in the queue's readyBytes
 
@@ -23,8 +24,7 @@ type lane struct {
 	mustSync bool   // some of those are persistent
 
 	toAppend, toForget *mail.Letter // for the store, at the end of the batch
-	fetching           bool
-	holding            bool // listed as having runs in memory
+	holding            bool         // listed as having runs in memory
 }
 
 // lane returns the lane with this number, making it if need be.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 )
@@ -38,6 +39,7 @@ type pager struct {
 	spills       int
 	heldConfirms []*mail.Letter
 
+	fetchSizes   budget.Budget
 	fetches      int
 	fetchWaiters []*lane
 }

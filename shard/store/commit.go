@@ -36,9 +36,9 @@ func (c *core) bury(q *queue, r ids.Range) {
 // messages that had been let go.
 func (c *core) commit(sync bool) error {
 	count := 0
-	for size := 0; count < len(c.appends) && size < c.limits.commitSize; count++ {
+	for c.committed = 0; count < len(c.appends) && c.committed < c.limits.commitSize; count++ {
 		for i := range c.appends[count].Runs {
-			size += c.appends[count].Runs[i].Size()
+			c.committed += c.appends[count].Runs[i].Size()
 		}
 	}
 	letters := c.appends[:count]

@@ -24,6 +24,7 @@ type core struct {
 
 	appends   []*mail.Letter // not yet written, oldest first
 	sorted    []*mail.Letter // those of one commit, by queue
+	committed int            // their bytes
 	syncs     []*mail.Letter // Forgets that wait for the tombstones to be durable
 	fetches   []*mail.Letter
 	postponed []*mail.Letter // Fetches whose read failed

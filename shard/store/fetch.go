@@ -9,10 +9,11 @@ import (
 	"leveret.example/leveret/shard/store/disk"
 )
 
-// serveFetches answers the oldest Fetches, and stops soon enough for the next commit.
+// serveFetches answers the oldest Fetches, and stops soon enough for the next commit. Reads get as
+// much of the disk as the last commit had, so that a flood of publishes does not starve consumers.
 func (c *core) serveFetches() {
 	served := 0
-	for cost := 0; served < len(c.fetches) && cost < c.limits.extentSize; served++ {
+	for cost := 0; served < len(c.fetches) && cost < max(c.limits.extentSize, c.committed); served++ {
 		l := c.fetches[served]
 		if err := c.fetch(l); err != nil {
 			c.Logger.Error("cannot read: the queue waits", "queue", uint64(l.Queue), "error", err)
