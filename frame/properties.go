@@ -82,7 +82,8 @@ func (p Properties) Get(which Property) []byte {
 
 // get is apart so that Get, which mostly finds nothing, is inlined.
 func (p Properties) get(which Property) []byte {
-	r := p.seek(which)
+	r := reader{data: p}
+	r.seek(which)
 	return r.property(which)
 }
 
@@ -127,7 +128,8 @@ func (p Properties) Without(which Property) Properties {
 
 // around returns the fields on either side of one, which need not be present.
 func (p Properties) around(which Property) (before, after []byte) {
-	r := p.seek(which)
+	r := reader{data: p}
+	r.seek(which)
 	before = p[2:r.at]
 	if p.Has(which) {
 		r.property(which)
@@ -135,10 +137,9 @@ func (p Properties) around(which Property) (before, after []byte) {
 	return before, p[r.at:]
 }
 
-func (p Properties) seek(which Property) reader {
-	r := reader{data: p, at: 2}
-	for flags := p.flags(); flags.first() > which; flags &^= flags.first() {
+// seek skips the flags, and the fields before one.
+func (r *reader) seek(which Property) {
+	for flags := Property(r.short()) & allProperties; flags.first() > which; flags &^= flags.first() {
 		r.property(flags.first())
 	}
-	return r
 }

@@ -33,6 +33,7 @@ type Loop struct {
 	readable   connList
 	unflushed  connList
 	closing    connList
+	outputs    outputBuffers
 	readBuffer []byte // shared: a connection keeps only what its handler leaves
 
 	taskLock sync.Mutex
@@ -47,6 +48,7 @@ func NewLoop(worker Worker) (*Loop, error) {
 		return nil, err
 	}
 	l := &Loop{poller: poller, worker: worker, conns: map[int]*Conn{}}
+	l.outputs.timer = l.NewTimer(l.outputs.dropSpare)
 	if err := l.doorbell.open(poller); err != nil {
 		return nil, errors.Join(err, poller.Close())
 	}

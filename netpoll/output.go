@@ -12,8 +12,6 @@ import (
 // maxVectors is the most slices that unix.Writev takes without allocating.
 const maxVectors = 8
 
-var outputBuffers bytebufferpool.Pool
-
 // Owner keeps borrowed bytes valid until it is released.
 type Owner interface{ Release() }
 
@@ -39,7 +37,7 @@ type output struct {
 // until the next Flush.
 func (c *Conn) Output() *bytebufferpool.ByteBuffer {
 	if c.buffer == nil {
-		c.buffer = outputBuffers.Get()
+		c.buffer = c.loop.outputs.get()
 	}
 	c.scheduleFlush()
 	return c.buffer
@@ -178,7 +176,7 @@ func (c *Conn) dropOutput() {
 	}
 	c.loans = slices.Delete(c.loans, 0, len(c.loans))
 	if c.buffer != nil {
-		outputBuffers.Put(c.buffer)
+		c.loop.outputs.put(c.buffer)
 	}
 	c.buffer, c.written, c.loaned = nil, 0, 0
 }

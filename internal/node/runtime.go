@@ -9,7 +9,7 @@ import (
 // spareThreads serve the store, the catalog and HTTP.
 const spareThreads = 2
 
-const gcPercent = 30
+const gcPercent = 50
 
 // TuneRuntime sets up a process that does nothing but run one node.
 func TuneRuntime(shards int) {

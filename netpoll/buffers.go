@@ -1,0 +1,48 @@
+package netpoll
+
+import (
+	"time"
+
+	"github.com/valyala/bytebufferpool"
+)
+
+const (
+	largeBuffer = 64 << 10
+	// maxSpare is the bytes of large buffers that a loop keeps, and spareTime for how long.
+	maxSpare  = 8 << 20
+	spareTime = time.Second
+)
+
+var commonBuffers bytebufferpool.Pool
+
+// outputBuffers keeps a loop's large buffers apart. bytebufferpool drops whatever is larger than
+// most, and under load most writes are confirms, so every batch of deliveries would grow one anew.
+type outputBuffers struct {
+	spare []*bytebufferpool.ByteBuffer
+	size  int
+	timer *Timer
+}
+
+func (p *outputBuffers) get() *bytebufferpool.ByteBuffer {
+	last := len(p.spare) - 1
+	if last < 0 {
+		return commonBuffers.Get()
+	}
+	b := p.spare[last]
+	p.spare[last], p.spare, p.size = nil, p.spare[:last], p.size-cap(b.B)
+	return b
+}
+
+func (p *outputBuffers) put(b *bytebufferpool.ByteBuffer) {
+	if cap(b.B) < largeBuffer {
+		commonBuffers.Put(b)
+	} else if p.size+cap(b.B) <= maxSpare {
+		b.Reset()
+		p.spare, p.size = append(p.spare, b), p.size+cap(b.B)
+		if p.timer.deadline.IsZero() {
+			p.timer.Reset(spareTime)
+		}
+	}
+}
+
+func (p *outputBuffers) dropSpare() { p.spare, p.size = nil, 0 }
