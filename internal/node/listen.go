@@ -5,12 +5,14 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"leveret.example/leveret/internal/admin"
 	"leveret.example/leveret/netpoll"
@@ -101,12 +103,15 @@ func (n *Node) acceptor(secure *tls.Config) *netpoll.Acceptor {
 	}
 }
 
-// withoutHealthChecks drops what net/http logs when a client of HTTPS connects and hangs up.
+// withoutHealthChecks drops what net/http logs when a client of HTTPS hangs up, or we do,
+// before the handshake has ended.
 type withoutHealthChecks struct{ next *log.Logger }
 
 func (w withoutHealthChecks) Write(line []byte) (int, error) {
 	text := strings.TrimSpace(string(line))
-	hungUp := strings.HasSuffix(text, ": EOF") || strings.HasSuffix(text, ": connection reset by peer")
+	hungUp := slices.ContainsFunc([]error{io.EOF, syscall.ECONNRESET, net.ErrClosed}, func(cause error) bool {
+		return strings.HasSuffix(text, ": "+cause.Error())
+	})
 	if !hungUp || !strings.HasPrefix(text, "http: TLS handshake error") {
 		w.next.Print(text)
 	}
