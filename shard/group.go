@@ -16,12 +16,8 @@ import (
 	"leveret.example/leveret/shard/store"
 )
 
-const (
-	// closePatience is how long a client has to answer the close at a stop.
-	closePatience = time.Second
-	// drainPatience bounds a stop when a failing disk keeps publishes from being taken.
-	drainPatience = 5 * time.Second
-)
+// drainPatience bounds a stop when a failing disk keeps publishes from being taken.
+const drainPatience = 5 * time.Second
 
 // Group is a node's shards, and the way between them, the store and the catalog.
 type Group struct {
@@ -91,7 +87,7 @@ func (g *Group) SetAlarm(reason string) {
 func (g *Group) Stop() (deliveredBelow map[mail.QueueID]uint64) {
 	stopped := make(chan struct{}, len(g.shards))
 	for _, s := range g.shards {
-		s.loop.Do(func() { s.clients.Stop(closePatience, func() { stopped <- struct{}{} }) })
+		s.loop.Do(func() { s.clients.Stop(func() { stopped <- struct{}{} }) })
 	}
 	deadline, cancel := context.WithTimeout(context.Background(), drainPatience)
 	defer cancel()

@@ -84,20 +84,16 @@ func TestLimitsCountWhatWasQueuedBeforeARestart(t *testing.T) {
 			c.publish("", "refusing", span(0, limit), bulky)
 
 			c = b.restart()
-			c.publish("", "dropping", span(limit, limit+extra), bulky)
-			taken := limit
-			for ; c.send("", "refusing", bulky(taken)).Wait(); taken++ {
-				// After a start, the count of bytes is complete only once the queue has been read.
-				if name == "x-max-length" || taken == 2*limit {
-					t.Fatalf("a full queue took message %d", taken)
-				}
+			if c.send("", "refusing", bulky(limit)).Wait() {
+				t.Fatal("a full queue took a message")
 			}
+			c.publish("", "dropping", span(limit, limit+extra), bulky)
 			c.awaitDepth("dead", extra)
 
 			c = b.restart()
 			c.drain("dead", span(0, extra), diedOf(t, "maxlen"))
 			c.drain("dropping", span(extra, limit+extra))
-			c.drain("refusing", span(0, taken))
+			c.drain("refusing", span(0, limit))
 		})
 	}
 }

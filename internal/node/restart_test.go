@@ -86,7 +86,6 @@ func TestACleanStopKeepsAcksAndMarksOnlyWhatWasDelivered(t *testing.T) {
 			c.ack(d)
 		}
 	}
-	c.expectDepth("q", 50) // an ack that crosses the broker's close is void
 	b.restart()
 	c = b.restart() // the marks outlast a start at which nothing is delivered
 	c.drain("q", slices.Concat(without(span(0, 50), isOdd), span(50, 100)), func(d amqp.Delivery) {
@@ -95,6 +94,18 @@ func TestACleanStopKeepsAcksAndMarksOnlyWhatWasDelivered(t *testing.T) {
 		}
 	})
 	b.restart().expectDepth("q", 0)
+}
+
+func TestAStopDoesNotDeleteAnAutoDeleteQueue(t *testing.T) {
+	t.Parallel()
+	b := start(t, node.Config{})
+	c := b.connect()
+	_, err := c.QueueDeclare("q", true, true, false, false, nil)
+	check(t, err)
+	c.publish("", "q", span(0, 10), small)
+	_, err = c.Consume("q", "", false, false, false, false, nil)
+	check(t, err)
+	b.restart().expectDepth("q", 10)
 }
 
 func TestDeletedAndPurgedThingsStayGone(t *testing.T) {

@@ -2,7 +2,6 @@ package client
 
 import (
 	"leveret.example/leveret/frame"
-	"leveret.example/leveret/shard/mail"
 )
 
 // refuse closes the channel, or for a hard error the connection, if there is an error.
@@ -48,7 +47,7 @@ func (ch *channel) handleWhileClosed(id frame.MethodID) {
 }
 
 func (ch *channel) freeNumber() {
-	ch.assembly.Reset()
+	ch.dropAssembly()
 	ch.conn.admission.CloseChannel()
 	delete(ch.conn.channels, ch.number)
 	ch.conn.lastChannel = nil
@@ -62,13 +61,10 @@ func (ch *channel) drain(then func()) {
 		ch.host.postOutbox()
 		ch.state = halting
 		ch.stopAckTimer()
-		if t := ch.transaction; t != nil {
-			t.reset()
+		if ch.transaction != nil {
+			ch.resetTransaction()
 		}
-		for _, c := range ch.consumers {
-			c.stopping = true
-			ch.ask(c.queue, mail.Halt, 0, func(*mail.Letter) error { return nil }).Consumer = c.id
-		}
+		ch.haltConsumers()
 	}
 	ch.continueDrain()
 }

@@ -119,7 +119,7 @@ func (c *connection) end(farewell frame.Method) {
 func (c *connection) Closed(cause error) {
 	c.disconnected = true
 	for _, ch := range c.channels {
-		ch.assembly.Reset()
+		ch.dropAssembly()
 	}
 	if c.state <= running {
 		// A health check connects and hangs up without a word.

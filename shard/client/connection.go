@@ -47,6 +47,8 @@ type connection struct {
 
 	channels    map[uint16]*channel
 	lastChannel *channel // frames come in series
+	unfinished  int      // bytes of the bodies that are being assembled
+	uncommitted int      // bytes that transactions hold
 	filling     *channel // its body frame is being read into place
 
 	heartbeat

@@ -112,11 +112,20 @@ func (ch *channel) cancel(m *frame.BasicCancel) error {
 // stop calls then after the consumer's last delivery.
 func (ch *channel) stop(c *consumer, then func()) {
 	c.stopping = true
-	ch.ask(c.queue, mail.Cancel, frame.IDBasicCancel, func(*mail.Letter) error {
+	l := ch.ask(c.queue, mail.Cancel, frame.IDBasicCancel, func(*mail.Letter) error {
 		ch.forget(c)
 		then()
 		return nil
-	}).Consumer = c.id
+	})
+	l.Consumer, l.Flags = c.id, mail.Stopping.If(ch.host.stopped != nil)
+}
+
+// haltConsumers ends their deliveries. The connection reads on once the last has come.
+func (ch *channel) haltConsumers() {
+	for _, c := range ch.consumers {
+		c.stopping = true
+		ch.ask(c.queue, mail.Halt, 0, func(*mail.Letter) error { return nil }).Consumer = c.id
+	}
 }
 
 // cancelled tells the client that a consumer's queue is gone.

@@ -5,6 +5,9 @@ import (
 	"leveret.example/leveret/shard/message"
 )
 
+// maxUnfinished is how many of the largest messages a connection may be sending at once.
+const maxUnfinished = 32
+
 type expectation uint8
 
 const (
@@ -59,6 +62,9 @@ func (ch *channel) beginBody(header *frame.ContentHeader) error {
 	if limit := ch.host.MaxMessageSize; header.BodySize > uint64(limit) {
 		return frame.Errorf(frame.PreconditionFailed, "message size %d is larger than configured max size %d", header.BodySize, limit)
 	}
+	if limit := maxUnfinished * ch.host.MaxMessageSize; ch.conn.unfinished+int(header.BodySize) > limit {
+		return frame.Errorf(frame.ResourceError, "the connection's unfinished messages would exceed %d bytes", limit)
+	}
 	ch.incoming.Properties, ch.incoming.Notes, ch.incoming.Time = header.Properties, nil, ch.host.now
 	if header.Properties.Has(interpreted) {
 		if err := ch.interpretProperties(&ch.incoming); err != nil {
@@ -93,6 +99,7 @@ func (ch *channel) handleBody(piece []byte) error {
 // nextPiece returns the place of the next part of a body that does not come all at once.
 func (ch *channel) nextPiece(size int) []byte {
 	if !ch.assembly.InProgress() {
+		ch.conn.unfinished += ch.bodySize
 		ch.assembly.Begin(ch.host.Pool, &ch.incoming, ch.bodySize, size)
 	}
 	ch.missing -= size
@@ -103,11 +110,18 @@ func (ch *channel) endPiece() error {
 	if ch.missing > 0 {
 		return nil
 	}
-	defer ch.assembly.Reset()
+	defer ch.dropAssembly()
 	run := ch.assembly.Run()
 	ch.incoming.Read(run.Records())
 	ch.expecting = aMethod
 	return ch.publish()
+}
+
+func (ch *channel) dropAssembly() {
+	if ch.assembly.InProgress() {
+		ch.conn.unfinished -= ch.bodySize
+		ch.assembly.Reset()
+	}
 }
 
 // saveViews copies what has come of an unfinished message, before the input goes away.

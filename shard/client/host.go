@@ -127,21 +127,3 @@ func (h *Host) SetAlarm(reason string) {
 		}
 	}
 }
-
-// Stop closes every connection with 320, and calls stopped once all have gone.
-func (h *Host) Stop(patience time.Duration, stopped func()) {
-	h.stopped = stopped
-	for c := range h.connections {
-		c.abort(frame.Errorf(frame.ConnectionForced, "broker forced connection closure with reason 'shutdown'"), 0)
-		c.timer.Reset(patience)
-	}
-	h.postOutbox()
-	h.checkStopped()
-}
-
-func (h *Host) checkStopped() {
-	if stopped := h.stopped; stopped != nil && len(h.connections) == 0 {
-		h.stopped = nil
-		stopped()
-	}
-}

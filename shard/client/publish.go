@@ -29,7 +29,7 @@ func (ch *channel) publish() error {
 		h.writer.Write(m, &run)
 	}
 	if ch.transaction != nil {
-		err = ch.transaction.holdPublish(&run, queues, ch.mandatory)
+		err = ch.holdPublish(&run, queues, ch.mandatory)
 	} else {
 		ch.launch(m, &run, queues, ch.mandatory)
 	}

@@ -10,7 +10,7 @@ import (
 	"leveret.example/leveret/shard/message"
 )
 
-// maxTransactionSize bounds the memory of one uncommitted transaction.
+// maxTransactionSize bounds the memory of one connection's uncommitted transactions.
 const maxTransactionSize = 256 << 20
 
 // heldPublishSize is about what a heldPublish takes, and heldQueueSize each of its queues.
@@ -52,10 +52,12 @@ func (ch *channel) selectTransactions(*frame.TxSelect) error {
 	return ch.reply(false, frame.TxSelectOK{})
 }
 
-func (t *transaction) holdPublish(run *message.Run, queues []*catalog.Queue, mandatory bool) error {
-	if t.size += run.Size() + heldPublishSize + heldQueueSize*len(queues); t.size > maxTransactionSize {
-		return frame.Errorf(frame.PreconditionFailed, "a transaction may hold at most %d bytes", maxTransactionSize)
+func (ch *channel) holdPublish(run *message.Run, queues []*catalog.Queue, mandatory bool) error {
+	t, size := ch.transaction, run.Size()+heldPublishSize+heldQueueSize*len(queues)
+	if ch.conn.uncommitted+size > maxTransactionSize {
+		return frame.Errorf(frame.PreconditionFailed, "a connection's transactions may hold at most %d bytes", maxTransactionSize)
 	}
+	t.size, ch.conn.uncommitted = t.size+size, ch.conn.uncommitted+size
 	t.queues = append(t.queues, queues...)
 	t.publishes = append(t.publishes, heldPublish{run.Retained(), len(t.queues), mandatory})
 	return nil
@@ -83,7 +85,9 @@ func (t *transaction) unsettled(tags ids.Range) iter.Seq[ids.Range] {
 	}
 }
 
-func (t *transaction) dropPublishes() {
+func (ch *channel) dropPublishes() {
+	t := ch.transaction
+	ch.conn.uncommitted -= t.size
 	for i := range t.publishes {
 		t.publishes[i].run.Chunk.Release()
 	}
@@ -92,8 +96,9 @@ func (t *transaction) dropPublishes() {
 	t.publishes, t.queues, t.size = t.publishes[:0], t.queues[:0], 0
 }
 
-func (t *transaction) reset() {
-	t.dropPublishes()
+func (ch *channel) resetTransaction() {
+	t := ch.transaction
+	ch.dropPublishes()
 	t.settles = t.settles[:0]
 	t.settled.Remove(ids.Everything)
 }
@@ -102,7 +107,7 @@ func (ch *channel) rollback(*frame.TxRollback) error {
 	if ch.transaction == nil {
 		return errNotTransactional
 	}
-	ch.transaction.reset()
+	ch.resetTransaction()
 	return ch.reply(false, frame.TxRollbackOK{})
 }
 
@@ -117,7 +122,7 @@ func (ch *channel) commit(*frame.TxCommit) error {
 		ch.launch(&m, &p.run, t.queues[first:p.queuesEnd], p.mandatory)
 		first = p.queuesEnd
 	}
-	t.dropPublishes()
+	ch.dropPublishes()
 	ch.host.postOutbox()
 	t.committing = true
 	ch.conn.beginWait()
@@ -139,7 +144,7 @@ func (ch *channel) continueCommit() {
 		for _, s := range t.settles {
 			ch.gather(s.tags, s.kind)
 		}
-		t.reset()
+		ch.resetTransaction()
 		ch.send(frame.TxCommitOK{})
 	}
 	ch.conn.endWait()

@@ -93,6 +93,7 @@ const (
 	IfUnused                    // delete only without consumers
 	IfEmpty                     // delete only without ready messages
 	Renew                       // the Inspect is a use of the queue, which puts off its expiry
+	Stopping                    // the broker is what cancels the consumer, so an auto-delete queue stays
 	Sync                        // see Forget
 )
 

@@ -106,7 +106,10 @@ func (q *queue) chooseActive() {
 	}
 	active, best := q.standby[0], 0
 	for i, c := range q.standby {
-		if q.settings.Type == mail.Quorum && c.rota.priority > q.standby[best].rota.priority {
+		if q.settings.Type != mail.Quorum || len(q.rotas) == 1 {
+			break
+		}
+		if c.rota.priority > q.standby[best].rota.priority {
 			best = i
 		}
 	}

@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 )
@@ -53,7 +55,7 @@ func (q *queue) destroy() {
 	for _, c := range q.consumers {
 		q.host.reply(q.letterTo(c), mail.Cancelled)
 	}
-	q.parked = append(q.getters, q.parked...)
+	q.parked, q.arrivals = slices.Concat(q.arrivals, q.getters, q.parked), nil
 	q.endDelete(mail.OK)
 
 	q.dispatcher, q.deleting = dispatcher{}, true

@@ -31,17 +31,20 @@ func (n *lane) measureRun(run *message.Run) {
 	}
 }
 
-// measure counts what it can of the ready messages.
-func (q *queue) measure() {
+// measure counts what it can of the ready messages, and reports whether that was all.
+func (q *queue) measure() (all bool) {
+	all = true
 	for _, n := range q.lanes {
 		for n.unsized.Len() > 0 {
 			run, place := n.front(n.unsized.First(ids.Everything), wholeRun)
 			if place == nil {
+				all = false
 				break
 			}
 			n.measureRun(&run)
 		}
 	}
+	return all
 }
 
 func exceeds(s *mail.Settings, length uint64, bytes int64) bool {

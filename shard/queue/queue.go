@@ -12,9 +12,10 @@ type queue struct {
 	id       mail.QueueID
 	settings *mail.Settings
 
-	lanes      []*lane // highest number first
-	ready      uint64  // in all lanes
-	readyBytes int64   // kept only under a byte limit
+	lanes      []*lane        // highest number first
+	ready      uint64         // in all lanes
+	readyBytes int64          // kept only under a byte limit
+	arrivals   []*mail.Letter // publishes that wait for readyBytes to be known
 	dispatcher
 	pacer
 	handOffs
@@ -34,7 +35,8 @@ type queue struct {
 func (q *queue) handle(l *mail.Letter) {
 	switch l.Kind {
 	case mail.Publish:
-		q.publish(l)
+		q.arrivals = append(q.arrivals, l)
+		q.takeArrivals()
 	case mail.Settle, mail.Requeue, mail.Reject:
 		q.takeBack(l)
 	case mail.Credit, mail.Lend:
@@ -64,7 +66,7 @@ func (q *queue) request(l *mail.Letter) {
 		}
 		q.answer(l, mail.OK)
 	case mail.Cancel:
-		if q.removeConsumer(l) && len(q.consumers) == 0 && q.settings.AutoDelete {
+		if q.removeConsumer(l) && len(q.consumers) == 0 && q.settings.AutoDelete && l.Flags&mail.Stopping == 0 {
 			q.beginDelete(nil)
 			q.parked = append(q.parked, l)
 			return
@@ -165,6 +167,7 @@ func (q *queue) advance() {
 // endBatch does what is worth doing only once for all the letters that have come.
 func (q *queue) endBatch() {
 	q.stirred = false
+	q.takeArrivals()
 	q.advance()
 	q.releaseConfirms()
 	q.tellStore()
@@ -172,4 +175,7 @@ func (q *queue) endBatch() {
 		n.fetchIfWanted()
 	}
 	q.expireIfUnused()
+	if q.settings.Demand != nil {
+		q.settings.Demand.Set(q.starved())
+	}
 }
