@@ -43,6 +43,7 @@ type Settings struct {
 
 	Overflow   Overflow
 	DeadLetter *DeadLetter // nil for none
+	Demand     *Demand     // nil unless the queue is federated
 }
 
 // DeadLetter is where a queue sends the messages that it drops.
