@@ -14,15 +14,23 @@ import (
 // withImplications spells out what some settings imply for others.
 func (c Config) withImplications() *Config {
 	if c.Quorum {
-		arguments := map[string]any{}
-		maps.Copy(arguments, c.QueueArgs)
-		arguments["x-queue-type"] = "quorum"
-		c.QueueArgs, c.Persistent, c.AutoDelete = arguments, true, false
+		c.QueueArgs = merged(c.QueueArgs, map[string]any{"x-queue-type": "quorum"})
+		c.Persistent, c.AutoDelete = true, false
+	} else if c.Priorities > 0 { // a quorum queue has its own priorities, and refuses the argument
+		c.QueueArgs = merged(map[string]any{"x-max-priority": int64(c.Priorities - 1)}, c.QueueArgs)
 	}
 	if c.Workload == RPC && c.InFlight == 0 {
 		c.InFlight = 1
 	}
 	return &c
+}
+
+// merged prefers the second's values.
+func merged(first, second map[string]any) map[string]any {
+	both := map[string]any{}
+	maps.Copy(both, first)
+	maps.Copy(both, second)
+	return both
 }
 
 // consumerPause is the longest that a consumer may take between two messages of its own accord.
@@ -138,7 +146,7 @@ func (r *run) newProducer(owner *client, index int, lanes []lane, firstSource ui
 		run: r, meter: owner.meter, index: index, wake: make(chan struct{}, 1),
 		batch: batch{noise: sharedNoise()}, alarm: r.newAlarm(r.config.Rate > 0 || r.crowded),
 	}
-	p.confirms.init(p, r.config.Confirm)
+	p.confirms.init(p, max(r.config.Confirm, r.config.ProducerTx))
 	for i, lane := range lanes {
 		s := &stream{source: (firstSource + uint32(i)) & sourceMask, producer: p, lane: uint64(i)}
 		p.lanes = append(p.lanes, laneCursor{routes: lane.routes, stream: s, nextID: makeID(s.source, 0)})

@@ -173,6 +173,8 @@ func (c *client) readMethod(id frame.MethodID, args []byte) error {
 		return c.consumer.announce(id, args)
 	case c.producer != nil && (id == frame.IDBasicAck || id == frame.IDBasicNack):
 		return c.producer.confirms.settle(id, args)
+	case c.producer != nil && id == frame.IDTxCommitOK:
+		c.producer.confirms.committed()
 	case c.producer != nil && id == frame.IDBasicReturn:
 		c.awaiting = true
 	case c.producer != nil && id == frame.IDBasicQosOK:

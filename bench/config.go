@@ -80,6 +80,9 @@ type Config struct {
 	Quorum     bool           `toml:"quorum"`
 	AutoDelete bool           `toml:"auto-delete"`
 	QueueArgs  map[string]any `toml:"queue-args"`
+	// DeadLetterAfter makes each message wait this long in a queue that nobody reads, and expire
+	// from there into the one that is read.
+	DeadLetterAfter Duration `toml:"dead-letter-after"`
 	// Predeclared uses queues and exchanges that exist as they are, whatever their arguments.
 	Predeclared bool `toml:"predeclared"`
 	// SkipBinding trusts that the exchange already routes to the queues.
@@ -93,10 +96,16 @@ type Config struct {
 	Mandatory  bool `toml:"mandatory"`
 	// Properties has PerfTest's names, such as priority and expiration. Any other is a header.
 	Properties map[string]any `toml:"properties"`
+	// Priorities gives messages that many priorities in turn, from zero, and queues the
+	// x-max-priority for them. Order is then checked within each priority.
+	Priorities int `toml:"priorities"`
 	// Rate is each producer's messages a second. Latency then counts from the scheduled time.
 	Rate float64 `toml:"rate"`
 	// Confirm is how many unconfirmed messages each producer may have.
 	Confirm int `toml:"confirm"`
+	// ProducerTx makes producers commit after that many messages, and wait for the answer, which
+	// counts as their confirm.
+	ProducerTx int `toml:"producer-tx"`
 	// InFlight is how many undelivered messages each producer may have. RPC defaults to one.
 	InFlight int `toml:"in-flight"`
 	// WriteEach spends a system call on every publish and ack, as ordinary clients do.
@@ -108,6 +117,8 @@ type Config struct {
 	Prefetch       int            `toml:"prefetch"`
 	GlobalPrefetch int            `toml:"global-prefetch"`
 	ConsumerArgs   map[string]any `toml:"consumer-args"`
+	// ConsumerTx makes consumers commit their acks after that many messages.
+	ConsumerTx int `toml:"consumer-tx"`
 	// Poll reads with basic.get, and waits PollInterval before each.
 	Poll         bool     `toml:"poll"`
 	PollInterval Duration `toml:"poll-interval"`

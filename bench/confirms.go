@@ -13,6 +13,7 @@ const settled micros = -1
 
 // confirmWindow is a producer's unconfirmed messages. The goroutine that publishes fills slots
 // and then advances the producer's count; the one that reads settles them and advances oldest.
+// A transaction is a window that is committed when full, and settled all at once.
 type confirmWindow struct {
 	producer *producer
 	limit    uint64   // zero without confirms
@@ -42,26 +43,38 @@ func (w *confirmWindow) room() uint64 {
 
 func (w *confirmWindow) empty() bool { return w.room() >= w.limit }
 
+func (w *confirmWindow) partlyFull() bool {
+	room := w.room()
+	return room > 0 && room < w.limit
+}
+
+// committed handles tx.commit-ok.
+func (w *confirmWindow) committed() { w.answer(w.pending, w.producer.sent.Load(), true) }
+
 // settle handles basic.ack and basic.nack.
 func (w *confirmWindow) settle(id frame.MethodID, args []byte) error {
 	var answer frame.BasicAck // basic.nack differs only in a further bit
 	if err := answer.Decode(args); err != nil {
 		return err
 	}
-	sent := w.producer.sent.Load()
 	end := w.producer.resumedAt.Load() + answer.DeliveryTag
-	if w.limit == 0 || answer.DeliveryTag == 0 || end > sent {
+	if w.limit == 0 || answer.DeliveryTag == 0 || end > w.producer.sent.Load() {
 		return frame.Errorf(frame.CommandInvalid, "the broker confirmed message %d, which was not sent", answer.DeliveryTag)
 	}
 	first := w.pending
 	if !answer.Multiple {
 		first = max(first, end-1)
 	}
+	w.answer(first, end, id == frame.IDBasicAck)
+	return nil
+}
+
+func (w *confirmWindow) answer(first, end uint64, accepted bool) {
 	for n := first; n < end; n++ {
 		slot := w.slot(n)
 		switch {
 		case *slot == settled:
-		case id == frame.IDBasicAck:
+		case accepted:
 			w.counts.Confirmed++
 			w.starts.add(*slot)
 		default:
@@ -70,10 +83,9 @@ func (w *confirmWindow) settle(id frame.MethodID, args []byte) error {
 		}
 		*slot = settled
 	}
-	for w.pending < sent && *w.slot(w.pending) == settled {
+	for sent := w.producer.sent.Load(); w.pending < sent && *w.slot(w.pending) == settled; {
 		w.pending++
 	}
-	return nil
 }
 
 func (w *confirmWindow) endBatch(readAt micros) {

@@ -34,6 +34,7 @@ type consumer struct {
 	redelivered bool
 	polled      int
 	unacked     int
+	uncommitted int
 	lastTaken   uint64
 
 	touched []*subscription
@@ -57,7 +58,7 @@ type subscription struct {
 
 func (c *consumer) subscribe(conn *amqpclient.Conn) error {
 	config := c.run.config
-	c.conn, c.out, c.unacked, c.unanswered = conn, c.out[:0], 0, 0
+	c.conn, c.out, c.unacked, c.uncommitted, c.unanswered = conn, c.out[:0], 0, 0, 0
 	if c.sated.Load() {
 		c.silent.Store(true)
 		return nil
@@ -69,6 +70,11 @@ func (c *consumer) subscribe(conn *amqpclient.Conn) error {
 			if err := conn.Call(channel, qos, frame.IDBasicQosOK, nil); err != nil {
 				return err
 			}
+		}
+	}
+	if config.ConsumerTx > 0 {
+		if err := selectTransactions(conn); err != nil {
+			return err
 		}
 	}
 	if name := c.subscriptions[0].queue.name; c.replies && name != directReplyTo {
@@ -124,7 +130,7 @@ func (c *consumer) control(id frame.MethodID) error {
 }
 
 func (c *consumer) fallSilent() {
-	c.acknowledge()
+	c.commit()
 	c.endBatch()
 	c.silent.Store(true)
 }
@@ -195,8 +201,11 @@ func (c *consumer) receive(m *inspection) {
 	if c.unacked++; c.unacked >= config.AckEvery {
 		c.acknowledge()
 	}
+	if c.uncommitted++; c.uncommitted == config.ConsumerTx {
+		c.commit()
+	}
 	if c.taken == config.ConsumerMessages {
-		c.acknowledge()
+		c.commit()
 		c.out = c.appendCancels(c.out)
 		c.endBatch()
 		c.sated.Store(true)
@@ -229,6 +238,15 @@ func (c *consumer) acknowledge() {
 		c.out = frame.BasicAck{DeliveryTag: c.lastTaken, Multiple: c.unacked > 1}.Append(c.out, channel)
 	}
 	c.unacked = 0
+}
+
+// commit makes the broker forget all that has been taken, with or without transactions.
+func (c *consumer) commit() {
+	c.acknowledge()
+	if c.uncommitted > 0 && c.run.config.ConsumerTx > 0 {
+		c.out = frame.TxCommit{}.Append(c.out, channel)
+	}
+	c.uncommitted = 0
 }
 
 // dawdle spends a slow consumer's time on a message.

@@ -59,7 +59,7 @@ func (r *run) arrived() bool {
 	if len(waiting) == 0 {
 		return true
 	}
-	watch, quiet := &r.arrivals, r.arrivals.quietFor(total)
+	watch, quiet := &r.arrivals, r.arrivals.quietFor(total)-r.config.DeadLetterAfter.micros()
 	if !r.draining.happened() {
 		quiet -= r.config.consumerPause()
 	}
@@ -86,6 +86,11 @@ func (r *run) askIfEmptied(q *queue) {
 
 // drained reports whether a queue has nothing left for the run.
 func (r *run) drained(q *queue) (bool, error) {
+	if q.front != nil {
+		if empty, err := r.drained(q.front); !empty {
+			return false, err
+		}
+	}
 	depth, strangers, err := r.topology.inspect(q)
 	// After a break, a stranger may be the run's old connection, which still holds messages.
 	q.contested = q.contested || strangers && r.breaks.Load() == 0

@@ -27,6 +27,7 @@ type plan struct {
 	durable      bool
 	properties   frame.Properties
 	queues       []*queue
+	fronts       []*queue // where messages expire
 	bindings     []binding
 	lanes        [][]lane   // by producer
 	reads        [][]*queue // by consumer
@@ -34,8 +35,10 @@ type plan struct {
 }
 
 type queue struct {
-	name  string
-	fresh bool // the run made up its name
+	name      string
+	fresh     bool           // the run made up its name
+	front     *queue         // dead-letters into this one
+	arguments map[string]any // besides those of every queue
 	ledger
 	readers []*consumer
 
@@ -93,6 +96,9 @@ func newPlan(config *Config) (*plan, error) {
 	if config.Workload == RPC {
 		p.wireReplies()
 	}
+	if config.DeadLetterAfter > 0 {
+		p.wireExpiry()
+	}
 	return p, nil
 }
 
@@ -131,6 +137,11 @@ func (p *plan) nameQueues() {
 
 func (p *plan) checkSize() error {
 	c, queues := p.config, len(p.queues)
+	if c.Priorities > 0 {
+		if err := within("producers times priorities times queues", c.Producers*c.Priorities*max(queues, 1), 0, maxPairings); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.Workload == Lanes && p.keyPerQueue():
 		return nil
@@ -172,8 +183,21 @@ func (p *plan) wireKeys() {
 		} else if p.exchange == "" {
 			targets = slices.DeleteFunc(slices.Clone(targets), func(q *queue) bool { return q.name != sharedKey })
 		}
-		p.lanes = append(p.lanes, []lane{{routes: []route{p.route(keyOf(producer), p.properties)}, targets: targets}})
+		p.lanes = append(p.lanes, p.priorityLanes(keyOf(producer), targets))
 	}
+}
+
+// priorityLanes has a lane for each priority, since one may overtake another.
+func (p *plan) priorityLanes(key string, targets []*queue) []lane {
+	lanes := make([]lane, max(p.config.Priorities, 1))
+	for priority := range lanes {
+		properties := p.properties
+		if p.config.Priorities > 0 {
+			properties = properties.With(frame.Priority, []byte{byte(priority)})
+		}
+		lanes[priority] = lane{routes: []route{p.route(key, properties)}, targets: targets}
+	}
+	return lanes
 }
 
 // wireMatcher deals bindings out among the queues. Route i matches binding i alone, wrapping around.
@@ -250,9 +274,11 @@ func (p *plan) wireReplies() {
 		if p.config.DirectReplyTo {
 			replies.name = directReplyTo
 		}
-		request := &lanes[0].routes[0]
-		request.properties = request.properties.With(frame.ReplyTo, []byte(replies.name))
-		lanes[0].targets = []*queue{replies}
+		for i := range lanes {
+			request := &lanes[i].routes[0]
+			request.properties = request.properties.With(frame.ReplyTo, []byte(replies.name))
+			lanes[i].targets = []*queue{replies}
+		}
 		p.replies = append(p.replies, replies)
 	}
 }

@@ -69,10 +69,17 @@ func (p *producer) prepare(conn *amqpclient.Conn) error {
 	if err := limitUnsent(conn.Socket()); err != nil {
 		return err
 	}
-	if p.run.config.Confirm == 0 {
-		return nil
+	switch config := p.run.config; {
+	case config.ProducerTx > 0:
+		return selectTransactions(conn)
+	case config.Confirm > 0:
+		return conn.Call(channel, frame.ConfirmSelect{}, frame.IDConfirmSelectOK, nil)
 	}
-	return conn.Call(channel, frame.ConfirmSelect{}, frame.IDConfirmSelectOK, nil)
+	return nil
+}
+
+func selectTransactions(conn *amqpclient.Conn) error {
+	return conn.Call(channel, frame.TxSelect{}, frame.IDTxSelectOK, nil)
 }
 
 // schedule spreads the producers over one gap between messages, so that they do not come in bursts.
@@ -107,6 +114,9 @@ func (p *producer) publish(conn *amqpclient.Conn) {
 			return
 		}
 		p.share(at)
+	}
+	if p.run.config.ProducerTx > 0 && p.confirms.partlyFull() {
+		_ = conn.Send(channel, frame.TxCommit{})
 	}
 	if p.await(conn, nil, p.confirms.empty) {
 		// A channel's methods are handled in order, so the answer comes after the last publish.
@@ -162,6 +172,9 @@ func (p *producer) send(conn *amqpclient.Conn, count uint64, plan schedule, at m
 		p.lane, p.size = following(p.lane, len(p.lanes)), following(p.size, len(p.sizes))
 	}
 	p.sent.Store(n)
+	if p.run.config.ProducerTx > 0 && p.confirms.room() == 0 {
+		p.batch.bytes = frame.TxCommit{}.Append(p.batch.bytes, channel)
+	}
 	p.meter.count(Counts{Sent: int64(n - first)})
 	return p.batch.writeTo(conn)
 }
@@ -224,7 +237,7 @@ func (p *producer) investigate(stuckFor micros) {
 		p.breaksSeen = breaks
 		p.landed.Store(p.sent.Load() * p.copies)
 	}
-	if timeout := p.run.config.Timeout; stuckFor > timeout.micros()+p.run.config.consumerPause() {
+	if timeout := p.run.config.Timeout; stuckFor > (timeout+p.run.config.DeadLetterAfter).micros()+p.run.config.consumerPause() {
 		p.run.fail(fmt.Errorf("producer %d: no confirm or delivery in %v", p.index, timeout))
 	}
 }

@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -88,11 +89,11 @@ func (t *topology) declare(unlessSince micros) error {
 		if err := t.declareExchange(conn); err != nil {
 			return fmt.Errorf("declare exchange %q: %w", t.exchange, err)
 		}
-		for _, q := range t.queues {
+		for _, q := range slices.Concat(t.queues, t.fronts) {
 			if q.existed && t.config.Predeclared {
 				continue
 			}
-			err := conn.Call(channel, t.queueDeclaration(q.name), frame.IDQueueDeclareOK, nil)
+			err := conn.Call(channel, t.queueDeclaration(q), frame.IDQueueDeclareOK, nil)
 			if q.declared = q.declared || err == nil || transient(err); err != nil {
 				return fmt.Errorf("declare queue %q: %w", q.name, err)
 			}
@@ -125,9 +126,9 @@ func (t *topology) declareExchange(conn *amqpclient.Conn) error {
 	return conn.Call(channel, declare, frame.IDExchangeDeclareOK, nil)
 }
 
-func (p *plan) queueDeclaration(name string) frame.QueueDeclare {
-	arguments, _ := frame.TableOf(p.config.QueueArgs) // Validate has tried it
-	return frame.QueueDeclare{Queue: name, Durable: p.durable, AutoDelete: p.config.AutoDelete, Arguments: arguments}
+func (p *plan) queueDeclaration(q *queue) frame.QueueDeclare {
+	arguments, _ := frame.TableOf(merged(p.config.QueueArgs, q.arguments)) // Validate has tried it
+	return frame.QueueDeclare{Queue: q.name, Durable: p.durable, AutoDelete: p.config.AutoDelete, Arguments: arguments}
 }
 
 // refusesTransientQueues is true of RabbitMQ from 4.3, unless they are exclusive.
@@ -160,7 +161,7 @@ func (t *topology) remove() error {
 				try(frame.NotFound, unbind, frame.IDQueueUnbindOK)
 			}
 		}
-		for _, q := range t.queues {
+		for _, q := range slices.Concat(t.fronts, t.queues) {
 			if t.removes(q) {
 				try(frame.NotFound, frame.QueueDelete{Queue: q.name}, frame.IDQueueDeleteOK)
 			}

@@ -53,7 +53,7 @@ func within[N int | int64 | float64 | Duration](field string, value, low, high N
 	return inField(field, fmt.Errorf("%v is not between %v and %v", value, low, high))
 }
 
-func zeroOrWithin[N int | float64](field string, value, low, high N) error {
+func zeroOrWithin[N int | float64 | Duration](field string, value, low, high N) error {
 	if value == 0 {
 		return nil
 	}
@@ -88,6 +88,10 @@ func (c *Config) validateRanges() error {
 		inField("size", within("count", len(c.Size), 1, maxSizes)),
 		zeroOrWithin("rate", c.Rate, minRate, maxRate),
 		within("confirm", c.Confirm, 0, maxWindow),
+		within("producer-tx", c.ProducerTx, 0, maxWindow),
+		within("consumer-tx", c.ConsumerTx, 0, maxWindow),
+		zeroOrWithin("priorities", c.Priorities, 2, math.MaxUint8+1),
+		zeroOrWithin("dead-letter-after", c.DeadLetterAfter, Duration(time.Millisecond), maxDuration),
 		within("in-flight", c.InFlight, 0, maxWindow),
 		within("ack-every", c.AckEvery, 0, maxWindow),
 		within("prefetch", c.Prefetch, 0, math.MaxUint16),
@@ -157,14 +161,24 @@ func (c *Config) parseURIs() ([]amqpclient.URI, error) {
 
 func (c *Config) validateCombinations() error {
 	bothEnds := c.Producers > 0 && c.Consumers > 0
-	starves := func(prefetch int) bool { return !c.AutoAck && prefetch > 0 && c.AckEvery > prefetch }
+	starves := func(held int) bool {
+		return !c.AutoAck && (exceeds(held, c.Prefetch) || exceeds(held, c.GlobalPrefetch))
+	}
 	for _, rule := range []struct {
 		broken         bool
 		field, message string
 	}{
 		{c.Producers+c.Consumers == 0 && c.Churn == "", "producers", "a run needs producers, consumers or churn"},
 		{len(c.Queues) > 0 && c.QueueCount > 0, "queue-count", "give either a count or names"},
-		{starves(c.Prefetch) || starves(c.GlobalPrefetch), "ack-every", "more than the prefetch, so no ack would ever be sent"},
+		{starves(c.AckEvery), "ack-every", "more than the prefetch, so no ack would ever be sent"},
+		{starves(c.ConsumerTx), "consumer-tx", "more than the prefetch, so no commit would ever be sent"},
+		{exceeds(c.ProducerTx, c.InFlight), "producer-tx", "more than in-flight, so no commit would ever be sent"},
+		{c.ProducerTx > 0 && c.Confirm > 0, "producer-tx", "a channel has either transactions or confirms"},
+		{c.ProducerTx+c.ConsumerTx > 0 && c.Workload == RPC, "workload", "rpc does not go with transactions"},
+		{c.Priorities > 0 && (c.Workload == Topic || c.Workload == Headers), "priorities", "does not go with topic or headers"},
+		{c.Priorities > 0 && c.Properties["priority"] != nil, "priorities", "give either a count or the priority property"},
+		{c.DeadLetterAfter > 0 && (!bothEnds || c.Backlog), "dead-letter-after", "needs producers and consumers, and no backlog"},
+		{c.DeadLetterAfter > 0 && (c.Exchange == DefaultExchange || c.SkipBinding), "dead-letter-after", "needs an exchange that the run may bind to"},
 		{c.Backlog && (c.Messages == 0 || !bothEnds), "backlog", "needs producers, consumers and a count of messages"},
 		{c.Backlog && (c.Warmup > 0 || c.InFlight > 0 || c.Workload == RPC), "backlog", "does not go with warmup, in-flight or rpc"},
 		{c.InFlight > 0 && !bothEnds, "in-flight", "needs producers and consumers"},
@@ -180,6 +194,9 @@ func (c *Config) validateCombinations() error {
 	}
 	return nil
 }
+
+// exceeds takes a limit of zero for none.
+func exceeds(count, limit int) bool { return limit > 0 && count > limit }
 
 // ownsExchangeType reports whether the workload is named for the type of its exchange.
 func (w Workload) ownsExchangeType() bool { return w == Fanout || w == Topic || w == Headers }

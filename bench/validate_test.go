@@ -12,19 +12,23 @@ import (
 func TestValidateNamesTheField(t *testing.T) {
 	type config = bench.Config
 	for field, spoil := range map[string]func(*config){
-		"uris":            func(c *config) { c.URIs = []string{"http://localhost"} },
-		"producers":       func(c *config) { c.Producers = -1 },
-		"rate":            func(c *config) { c.Rate = math.NaN() },
-		"size":            func(c *config) { c.Size = bench.Bytes(1 << 30) },
-		"workload":        func(c *config) { c.Workload = "stream" },
-		"churn":           func(c *config) { c.Churn = "butter" },
-		"queues":          func(c *config) { c.Queues = []string{"a", "a"} },
-		"routing-key":     func(c *config) { c.RoutingKey = strings.Repeat("k", 256) },
-		"queue-args":      func(c *config) { c.QueueArgs = map[string]any{"x": struct{}{}} },
-		"properties":      func(c *config) { c.Properties = map[string]any{"priority": 256} },
-		"ack-every":       func(c *config) { c.AckEvery, c.Prefetch = 10, 5 },
-		"backlog":         func(c *config) { c.Backlog = true },
-		"direct-reply-to": func(c *config) { c.DirectReplyTo = true },
+		"uris":              func(c *config) { c.URIs = []string{"http://localhost"} },
+		"producers":         func(c *config) { c.Producers = -1 },
+		"rate":              func(c *config) { c.Rate = math.NaN() },
+		"size":              func(c *config) { c.Size = bench.Bytes(1 << 30) },
+		"workload":          func(c *config) { c.Workload = "stream" },
+		"churn":             func(c *config) { c.Churn = "butter" },
+		"queues":            func(c *config) { c.Queues = []string{"a", "a"} },
+		"routing-key":       func(c *config) { c.RoutingKey = strings.Repeat("k", 256) },
+		"queue-args":        func(c *config) { c.QueueArgs = map[string]any{"x": struct{}{}} },
+		"properties":        func(c *config) { c.Properties = map[string]any{"priority": 256} },
+		"ack-every":         func(c *config) { c.AckEvery, c.Prefetch = 10, 5 },
+		"producer-tx":       func(c *config) { c.ProducerTx, c.Confirm = 10, 5 },
+		"consumer-tx":       func(c *config) { c.ConsumerTx, c.Prefetch = 10, 5 },
+		"priorities":        func(c *config) { c.Priorities = 257 },
+		"dead-letter-after": func(c *config) { c.DeadLetterAfter, c.Exchange = millisecond, bench.DefaultExchange },
+		"backlog":           func(c *config) { c.Backlog = true },
+		"direct-reply-to":   func(c *config) { c.DirectReplyTo = true },
 	} {
 		config := bench.DefaultConfig()
 		check(t, config.Validate())

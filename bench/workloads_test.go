@@ -27,6 +27,11 @@ func TestWorkloadsDeliverEveryCopy(t *testing.T) {
 		"headers":               {func(c *config) { c.Workload, c.Bindings, c.QueueCount, c.Consumers = bench.Headers, 60, 5, 2 }, 1000},
 		"rpc":                   {func(c *config) { c.Workload, c.Producers, c.Consumers, c.InFlight = bench.RPC, 2, 2, 4 }, 2000},
 		"rpc of several frames": {func(c *config) { c.Workload, c.Messages, c.Size = bench.RPC, 5, bench.Bytes(300_000) }, 5},
+		"direct reply-to":       {func(c *config) { c.Workload, c.Producers, c.DirectReplyTo = bench.RPC, 2, true }, 2000},
+		"priorities":            {func(c *config) { c.Priorities, c.Consumers, c.Prefetch = 7, 2, 3 }, 2000},
+		"rpc with priorities":   {func(c *config) { c.Workload, c.Priorities, c.InFlight = bench.RPC, 3, 50 }, 1000},
+		"dead letters":          {func(c *config) { c.DeadLetterAfter, c.Consumers, c.InFlight = millisecond, 2, 300 }, 2000},
+		"transactions":          {func(c *config) { c.ProducerTx, c.ConsumerTx, c.Prefetch, c.AckEvery = 30, 7, 7, 3 }, 1000},
 		"ping-pong":             {func(c *config) { c.InFlight, c.AutoAck, c.Messages = 1, true, 200 }, 200},
 		"durable":               {func(c *config) { c.Persistent, c.Confirm, c.Prefetch, c.AckEvery = true, 100, 100, 30 }, 1000},
 		"a write each":          {func(c *config) { c.WriteEach, c.GlobalPrefetch = true, 5 }, 1000},
@@ -42,7 +47,7 @@ func TestWorkloadsDeliverEveryCopy(t *testing.T) {
 			expect(t, "received", result.Received, c.received)
 			expect(t, "measured", result.Measured, c.received)
 			expect(t, "latencies", result.Latency.Count, c.received)
-			if config.Confirm > 0 {
+			if config.Confirm+config.ProducerTx > 0 {
 				expect(t, "confirmed", result.Confirmed, result.Sent)
 				expect(t, "confirm latencies", result.ConfirmLatency.Count, result.Sent)
 			}

@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,36 +40,39 @@ type connectionFlags struct {
 }
 
 type wiringFlags struct {
-	Workload          string   `placeholder:"NAME" help:"queue (the default), lanes, fanout, topic, headers or rpc."`
-	Producers         int      `perftest:"x" default:"1" help:"Number of producers."`
-	Consumers         int      `perftest:"y" default:"1" help:"Number of consumers."`
-	Exchange          *string  `perftest:"e" placeholder:"NAME" help:"The default is the name of its type. amq.default is the nameless one."`
-	Type              string   `perftest:"t" default:"direct" help:"Exchange type: direct, fanout, topic or headers."`
-	RoutingKey        string   `perftest:"k" placeholder:"KEY" help:"The default is a fresh one."`
-	Queue             []string `perftest:"u" xor:"queues" placeholder:"NAME" help:"Queues that all consumers share. The default is a fresh one for each."`
-	QueueCount        int      `xor:"queues" placeholder:"N" help:"That many queues with fresh names."`
-	QueuePattern      string   `perftest:"qp" xor:"queues" and:"pattern" placeholder:"NAME-%d" help:"Numbered queues. Producers and consumers take one each, in turn."`
-	QueuePatternFrom  int      `perftest:"qpf" and:"pattern" placeholder:"N" help:"The first number."`
-	QueuePatternTo    int      `perftest:"qpt" and:"pattern" placeholder:"N" help:"The last number."`
-	QueueArgs         []string `perftest:"qa" many:"" placeholder:"KEY=VALUE" help:"Queue arguments."`
-	QuorumQueue       bool     `perftest:"qq" help:"Quorum queues: persistent, and not auto-delete."`
-	AutoDelete        string   `perftest:"ad" enum:"true,false" default:"true" help:"Whether a queue goes with its last consumer."`
-	Predeclared       bool     `perftest:"p" help:"Use queues and exchanges that exist as they are."`
-	SkipBindingQueues bool     `perftest:"sb" help:"Trust that the exchange already routes to the queues."`
-	Keep              bool     `help:"Leave what the run declared on the broker."`
-	Bindings          int      `default:"1000" help:"Bindings of the topic and headers workloads."`
-	Keys              int      `default:"10000" help:"Distinct routing keys of the topic workload."`
-	DirectReplyTo     bool     `help:"Make the rpc workload use amq.rabbitmq.reply-to."`
-	Backlog           bool     `help:"Publish all of --pmessages before the consumers start."`
-	Churn             string   `placeholder:"KIND" help:"Also create and remove connections, channels, queues or bindings."`
-	Churners          int      `default:"1" help:"Connections that churn."`
-	ChurnRate         float64  `placeholder:"N" help:"Cycles a second for each of them."`
+	Workload          string         `placeholder:"NAME" help:"queue (the default), lanes, fanout, topic, headers or rpc."`
+	Producers         int            `perftest:"x" default:"1" help:"Number of producers."`
+	Consumers         int            `perftest:"y" default:"1" help:"Number of consumers."`
+	Exchange          *string        `perftest:"e" placeholder:"NAME" help:"The default is the name of its type. amq.default is the nameless one."`
+	Type              string         `perftest:"t" default:"direct" help:"Exchange type: direct, fanout, topic or headers."`
+	RoutingKey        string         `perftest:"k" placeholder:"KEY" help:"The default is a fresh one."`
+	Queue             []string       `perftest:"u" xor:"queues" placeholder:"NAME" help:"Queues that all consumers share. The default is a fresh one for each."`
+	QueueCount        int            `xor:"queues" placeholder:"N" help:"That many queues with fresh names."`
+	QueuePattern      string         `perftest:"qp" xor:"queues" and:"pattern" placeholder:"NAME-%d" help:"Numbered queues. Producers and consumers take one each, in turn."`
+	QueuePatternFrom  int            `perftest:"qpf" and:"pattern" placeholder:"N" help:"The first number."`
+	QueuePatternTo    int            `perftest:"qpt" and:"pattern" placeholder:"N" help:"The last number."`
+	QueueArgs         []string       `perftest:"qa" many:"" placeholder:"KEY=VALUE" help:"Queue arguments."`
+	QuorumQueue       bool           `perftest:"qq" help:"Quorum queues: persistent, and not auto-delete."`
+	AutoDelete        string         `perftest:"ad" enum:"true,false" default:"true" help:"Whether a queue goes with its last consumer."`
+	Predeclared       bool           `perftest:"p" help:"Use queues and exchanges that exist as they are."`
+	SkipBindingQueues bool           `perftest:"sb" help:"Trust that the exchange already routes to the queues."`
+	Keep              bool           `help:"Leave what the run declared on the broker."`
+	Bindings          int            `default:"1000" help:"Bindings of the topic and headers workloads."`
+	Keys              int            `default:"10000" help:"Distinct routing keys of the topic workload."`
+	DirectReplyTo     bool           `help:"Make the rpc workload use amq.rabbitmq.reply-to."`
+	DeadLetterAfter   bench.Duration `placeholder:"DURATION" help:"Messages wait this long in another queue, and expire from there into the one that is read."`
+	Backlog           bool           `help:"Publish all of --pmessages before the consumers start."`
+	Churn             string         `placeholder:"KIND" help:"Also create and remove connections, channels, queues or bindings."`
+	Churners          int            `default:"1" help:"Connections that churn."`
+	ChurnRate         float64        `placeholder:"N" help:"Cycles a second for each of them."`
 }
 
 type producerFlags struct {
 	Size              bench.SizeMix `perftest:"s" default:"12" help:"Body size, at least 12; or a weighted mix such as 100:90,4KiB:9,1MiB:1."`
 	Rate              *float64      `perftest:"r" placeholder:"N" help:"Messages a second from each. Latency then counts from the scheduled time."`
 	Confirm           int           `perftest:"c" placeholder:"N" help:"Use confirms, with at most N unconfirmed."`
+	Ptxsize           int           `perftest:"m" placeholder:"N" help:"Use transactions, of N messages each."`
+	Priorities        int           `placeholder:"N" help:"Send priorities 0 to N-1 in turn, to queues with x-max-priority."`
 	Flag              []string      `perftest:"f" many:"" enum:"persistent,mandatory" help:"persistent (with durable queues) or mandatory."`
 	MessageProperties []string      `perftest:"mp" placeholder:"KEY=VALUE" help:"Properties, such as priority=5. Other keys are headers."`
 	InFlight          int           `placeholder:"N" help:"At most N undelivered messages from each. 1 is ping-pong."`
@@ -81,6 +82,7 @@ type producerFlags struct {
 type consumerFlags struct {
 	Autoack         bool     `perftest:"a" help:"Consume without acknowledging."`
 	MultiAckEvery   int      `perftest:"A" placeholder:"N" help:"Acknowledge N deliveries at once."`
+	Ctxsize         int      `perftest:"n" placeholder:"N" help:"Use transactions, and commit the acks of N messages at once."`
 	Qos             int      `perftest:"q" placeholder:"N" help:"Prefetch for each consumer. The default is no limit."`
 	GlobalQos       int      `perftest:"Q" placeholder:"N" help:"Prefetch for each channel."`
 	ConsumerArgs    []string `perftest:"ca" placeholder:"KEY=VALUE" help:"Consumer arguments."`
@@ -120,12 +122,12 @@ func nameFlag(err error) error {
 		"uris": "uri", "frame-max": "framemax", "exchange-type": "type", "queues": "queue",
 		"properties": "message-properties", "ack-every": "multi-ack-every", "prefetch": "qos",
 		"global-prefetch": "global-qos", "poll-interval": "polling-interval", "duration": "time",
-		"messages": "pmessages", "consumer-messages": "cmessages",
+		"messages": "pmessages", "consumer-messages": "cmessages", "producer-tx": "ptxsize", "consumer-tx": "ctxsize",
 	}
 	return fmt.Errorf("--%s: %w", cmp.Or(renamed[invalid.Field], invalid.Field), invalid.Err)
 }
 
-func (f *connectionFlags) apply(c *bench.Config) error {
+func (f *connectionFlags) apply(c *bench.Config) (err error) {
 	c.URIs = []string{f.URI}
 	if len(f.URIs) > 0 {
 		c.URIs = nil
@@ -134,16 +136,10 @@ func (f *connectionFlags) apply(c *bench.Config) error {
 		}
 	}
 	c.Heartbeat, c.FrameMax, c.Timeout, c.Reconnect = f.Heartbeat, f.Framemax, f.ConfirmTimeout, !f.DisableConnectionRecovery
-	c.TLS = &tls.Config{InsecureSkipVerify: f.TLSInsecure}
-	if f.TLSCA != "" {
-		certificates, err := os.ReadFile(f.TLSCA)
-		if err != nil {
-			return fmt.Errorf("--tls-ca: %w", err)
-		}
-		if c.TLS.RootCAs = x509.NewCertPool(); !c.TLS.RootCAs.AppendCertsFromPEM(certificates) {
-			return fmt.Errorf("--tls-ca: %s holds no PEM certificate", f.TLSCA)
-		}
+	if c.TLS, err = bench.Trusting(f.TLSCA); err != nil {
+		return fmt.Errorf("--tls-ca: %w", err)
 	}
+	c.TLS.InsecureSkipVerify = f.TLSInsecure
 	if f.TLSCert != "" {
 		identity, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
 		if err != nil {
@@ -160,6 +156,7 @@ func (f *wiringFlags) apply(c *bench.Config) (err error) {
 	c.Quorum, c.AutoDelete, c.Keep = f.QuorumQueue, f.AutoDelete == "true", f.Keep
 	c.Predeclared, c.SkipBinding = f.Predeclared, f.SkipBindingQueues
 	c.Bindings, c.Keys, c.DirectReplyTo, c.Backlog = f.Bindings, f.Keys, f.DirectReplyTo, f.Backlog
+	c.DeadLetterAfter = f.DeadLetterAfter
 	c.Churn, c.Churners, c.ChurnRate = bench.Churn(f.Churn), f.Churners, f.ChurnRate
 	if f.QueuePattern != "" {
 		c.Workload = bench.Lanes
@@ -192,7 +189,7 @@ func expandPattern(pattern string, from, to int) (names []string, err error) {
 func (f *producerFlags) apply(c *bench.Config) error {
 	c.Size, c.Confirm, c.InFlight, c.WriteEach = f.Size, max(f.Confirm, 0), f.InFlight, f.WriteEach
 	c.Persistent, c.Mandatory = slices.Contains(f.Flag, "persistent"), slices.Contains(f.Flag, "mandatory")
-	c.Properties = parsePairs(f.MessageProperties)
+	c.Properties, c.Priorities, c.ProducerTx = parsePairs(f.MessageProperties), f.Priorities, f.Ptxsize
 	if f.Rate == nil {
 		return nil
 	}
@@ -206,6 +203,7 @@ func (f *producerFlags) apply(c *bench.Config) error {
 func (f *consumerFlags) apply(c *bench.Config) {
 	c.AutoAck, c.AckEvery, c.Prefetch, c.GlobalPrefetch = f.Autoack, f.MultiAckEvery, f.Qos, f.GlobalQos
 	c.ConsumerArgs, c.ConsumerRate, c.SlowConsumers = parsePairs(f.ConsumerArgs), max(f.ConsumerRate, 0), f.SlowConsumers
+	c.ConsumerTx = f.Ctxsize
 	c.ConsumerLatency = bench.Duration(f.ConsumerLatency) * bench.Duration(time.Microsecond)
 	c.Poll, c.PollInterval = f.Polling, bench.Duration(max(f.PollingInterval, 0))*bench.Duration(time.Millisecond)
 }

@@ -56,6 +56,8 @@ func TestBenchTakesPerfTestCommandLines(t *testing.T) {
 				c.QueueArgs = map[string]any{"n": int64(10), "on": true, "s": "a=b"}
 			},
 		},
+		{[]string{"-m 10 -n 5", "--ptxsize 10 --ctxsize 5"}, func(c *config) { c.ProducerTx, c.ConsumerTx = 10, 5 }},
+		{[]string{"--priorities 3 --dead-letter-after 2ms"}, func(c *config) { c.Priorities, c.DeadLetterAfter = 3, 2e6 }},
 		{[]string{"-t topic -k a.b"}, func(c *config) { c.Exchange, c.ExchangeType, c.RoutingKey = "topic", "topic", "a.b" }},
 		{[]string{"-e amq.default", "--exchange="}, func(c *config) { c.Exchange = bench.DefaultExchange }},
 		{[]string{"-H amqp://a,amqp://b -dcr"}, func(c *config) { c.URIs, c.Reconnect = []string{"amqp://a", "amqp://b"}, false }},
@@ -77,6 +79,7 @@ func TestBenchRefusesByName(t *testing.T) {
 	for line, want := range map[string]string{
 		"--stream-queue":           "--stream-queue is not supported",
 		"-vr 100:5":                "-vr is not supported",
+		"-m 5 -c 5":                "--ptxsize:",
 		"-q 70000":                 "--qos:",
 		"-u -a":                    "-u needs a value",
 		"-r 0":                     "--rate:",
