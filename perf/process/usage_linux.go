@@ -17,7 +17,7 @@ func CPUTime(pid int) (time.Duration, error) {
 	// The id that clock_getcpuclockid(3) returns. The ticks in /proc are too coarse for a short run.
 	const schedulerClock = 2
 	var used unix.Timespec
-	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &used); err != nil {
+	if pid <= 0 || unix.ClockGettime(int32(^pid<<3|schedulerClock), &used) != nil { // to the kernel, 0 is the caller
 		return 0, fmt.Errorf("there is no process %d", pid)
 	}
 	return time.Duration(used.Nano()), nil

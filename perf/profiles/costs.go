@@ -42,7 +42,7 @@ func readCosts(path string) (*costs, error) {
 	c := &costs{measure: profile.ValueType{Type: parsed.SampleType[index].Type, Unit: parsed.SampleType[index].Unit},
 		own: map[string]float64{}, cumulative: map[string]float64{}, byShard: map[string]float64{}}
 	for _, sample := range parsed.Sample {
-		if value := float64(sample.Value[index]) / seconds; value != 0 {
+		if value := float64(sample.Value[index]) / seconds; value > 0 { // Go's deltas can dip below zero
 			c.add(sample, value)
 		}
 	}
