@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -22,11 +23,23 @@ func main() {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal kills
 
-	command := kong.Parse(&commands{},
+	parser := kong.Must(&commands{},
 		kong.Name("leveret"),
 		kong.Description("A fast AMQP 0-9-1 broker."),
 		kong.ConfigureHelp(kong.HelpOptions{NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
-	command.FatalIfErrorf(command.Run())
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		parser.Errorf("%s", withoutPasswords(err.Error()))
+		os.Exit(usageStatus)
+	}
+	parser.FatalIfErrorf(command.Run())
+}
+
+const usageStatus = 2
+
+// withoutPasswords hides the credentials of any URI. The parser quotes a misplaced argument whole.
+func withoutPasswords(text string) string {
+	return regexp.MustCompile(`://.*@`).ReplaceAllString(text, "://...@")
 }
