@@ -1,15 +1,17 @@
 package perf
 
 import (
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 
+	"leveret.example/leveret/bench"
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/amqpclient"
 	"leveret.example/leveret/perf/process"
@@ -36,37 +38,71 @@ type Peer struct {
 	PID int
 	// DataDir, if it is known, lets its files be dropped from the page cache.
 	DataDir string
+	// TLSURI, if it is known, lets it run the scenarios that use TLS.
+	TLSURI string
+	// CAFile holds the certificates that vouch for it. Empty means the system's roots.
+	CAFile string
 }
 
-// ParsePeers reads NAME=URI pairs, and adds to each its process id and data folder, by name.
-func ParsePeers(pairs []string, pids map[string]int, dataDirs map[string]string) ([]Peer, error) {
+// PeerDetails is what else is known of the peers, by name.
+type PeerDetails struct {
+	PIDs              map[string]int
+	DataDirs, CAFiles map[string]string
+	// TLSURIs are NAME=URI pairs.
+	TLSURIs []string
+}
+
+// ParsePeers reads NAME=URI pairs, and adds to each its details.
+func ParsePeers(pairs []string, details PeerDetails) ([]Peer, error) {
+	tlsURIs := map[string]string{}
+	for _, pair := range details.TLSURIs {
+		name, uri, err := cutPeer(pair)
+		if err != nil {
+			return nil, err
+		}
+		tlsURIs[name] = uri
+	}
 	var peers []Peer
 	named := map[string]bool{}
 	for _, pair := range pairs {
-		name, uri, found := strings.Cut(pair, "=")
-		if !found || name == "" || strings.ContainsAny(name, ":/@") { // not quoted, since it may hold a password
-			return nil, errors.New("a peer is given as NAME=URI, such as rabbitmq=amqp://localhost:5673")
+		name, uri, err := cutPeer(pair)
+		if err != nil {
+			return nil, err
 		}
 		if named[name] || Role(name) == RoleApart || Role(name) == RoleRelay {
 			return nil, fmt.Errorf("the name %q is taken: give the peer another", name)
 		}
 		named[name] = true
-		peers = append(peers, Peer{Name: name, URI: uri, PID: pids[name], DataDir: dataDirs[name]})
+		peers = append(peers, Peer{Name: name, URI: uri, PID: details.PIDs[name], DataDir: details.DataDirs[name],
+			TLSURI: tlsURIs[name], CAFile: details.CAFiles[name]})
 	}
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(pids)), maps.Keys(dataDirs)) {
-		if !named[name] {
-			return nil, fmt.Errorf("no peer is named %q", name)
+	for _, names := range []iter.Seq[string]{
+		maps.Keys(details.PIDs), maps.Keys(details.DataDirs), maps.Keys(details.CAFiles), maps.Keys(tlsURIs),
+	} {
+		for name := range names {
+			if !named[name] {
+				return nil, fmt.Errorf("no peer is named %q", name)
+			}
 		}
 	}
 	return peers, nil
 }
 
+func cutPeer(pair string) (name, uri string, err error) {
+	name, uri, found := strings.Cut(pair, "=")
+	if !found || name == "" || strings.ContainsAny(name, ":/@") { // not quoted, since it may hold a password
+		err = errors.New("a peer is given as NAME=URI, such as rabbitmq=amqp://localhost:5673")
+	}
+	return name, uri, err
+}
+
 func (p Peer) dial(ctx context.Context) (*amqpclient.Conn, error) {
-	uri, err := amqpclient.ParseURI(p.URI)
-	if err != nil {
+	uri, uriErr := amqpclient.ParseURI(p.URI)
+	trust, trustErr := bench.Trusting(p.CAFile)
+	if err := cmp.Or(uriErr, trustErr); err != nil {
 		return nil, err
 	}
-	return amqpclient.Dial(ctx, uri, amqpclient.Options{Name: "leveret perf"})
+	return amqpclient.Dial(ctx, uri, amqpclient.Options{Name: "leveret perf", TLS: trust})
 }
 
 // identify checks all that was said of the peer, and returns its product and version.
@@ -78,6 +114,11 @@ func (p Peer) identify(ctx context.Context) (string, error) {
 	}
 	if p.DataDir != "" {
 		if _, err := os.ReadDir(p.DataDir); err != nil {
+			return "", err
+		}
+	}
+	if p.TLSURI != "" {
+		if err := p.tryTLS(ctx); err != nil {
 			return "", err
 		}
 	}
@@ -98,8 +139,9 @@ func (p Peer) identify(ctx context.Context) (string, error) {
 // broker is a peer, or with a binary a process that is started anew for each run.
 type broker struct {
 	Peer
-	role   Role
-	binary string
+	role       Role
+	binary     string
+	configFile string // set for a fresh one that speaks TLS
 }
 
 func freshBroker(role Role, binary string) broker {
@@ -113,6 +155,9 @@ func (b broker) arguments() []string {
 		return []string{"perf", "relay", "--amqp", anyLoopbackPort}
 	}
 	serve := []string{"serve", "--amqp", anyLoopbackPort, "--http", anyLoopbackPort, "--data", b.DataDir}
+	if b.configFile != "" {
+		serve = append(serve, "--config", b.configFile)
+	}
 	if b.role == RoleApart {
 		return append(serve, "--shards", "3", "--placement=apart")
 	}
@@ -129,6 +174,8 @@ func (b broker) cannotRun(s Scenario) string {
 		return "its process id was not given"
 	case s.Cold && b.DataDir == "":
 		return "its data folder was not given"
+	case s.TLS && b.TLSURI == "":
+		return "its amqps URI was not given"
 	}
 	return ""
 }

@@ -24,7 +24,7 @@ type Trial struct {
 func (s stage) measure(ctx context.Context, b broker, scenario Scenario) (Trial, error) {
 	runtime.GC() // the last run's garbage is not this one's cost
 	trial := Trial{Figures: Figures{}}
-	err := s.with(ctx, b, func(r *running) error {
+	err := s.with(ctx, b, scenario, func(r *running) error {
 		switch scenario.Measure {
 		case MeasureIdle:
 			return r.measureIdle(ctx, scenario, &trial)
@@ -38,7 +38,11 @@ func (s stage) measure(ctx context.Context, b broker, scenario Scenario) (Trial,
 
 // runLoad fails when the broker mishandled a message: no figure is reported for wrong work.
 func (r *running) runLoad(ctx context.Context, load bench.Config) (*bench.Result, error) {
-	load.URIs = []string{r.URI}
+	trust, err := bench.Trusting(r.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	load.URIs, load.TLS = []string{r.URI}, trust
 	result, err := bench.Run(ctx, load)
 	if err != nil {
 		return nil, err

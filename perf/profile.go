@@ -86,7 +86,7 @@ func (c ProfileConfig) underLoad(ctx context.Context, capture func(ctx context.C
 			return err
 		}
 	}
-	return stages[0].with(ctx, subject, func(r *running) error {
+	return stages[0].with(ctx, subject, scenario, func(r *running) error {
 		address := c.HTTPAddress
 		if r.isFresh() {
 			address = r.child.HTTP
@@ -97,7 +97,7 @@ func (c ProfileConfig) underLoad(ctx context.Context, capture func(ctx context.C
 		}
 		result, err := r.loaded(ctx, scenario.Load, use)
 		if err == nil {
-			fmt.Fprintf(c.Progress, "%s, %s: %s messages/s while profiled\n", scenario.Name, r.stage.pinning, Rate.format(result.PerSecond))
+			fmt.Fprintf(c.Progress, "%s: %s messages/s while profiled\n", scenario.Name, Rate.format(result.PerSecond))
 		}
 		return err
 	})
@@ -105,7 +105,7 @@ func (c ProfileConfig) underLoad(ctx context.Context, capture func(ctx context.C
 
 func (c ProfileConfig) subject() (broker, error) {
 	if c.URI != "" {
-		return broker{Peer: Peer{Name: string(RoleLeveret), URI: c.URI}, role: RoleLeveret}, nil
+		return broker{Peer: Peer{Name: string(RoleLeveret), URI: c.URI, TLSURI: c.URI}, role: RoleLeveret}, nil
 	}
 	binary, err := c.binary()
 	if c.Apart {

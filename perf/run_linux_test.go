@@ -42,7 +42,7 @@ func TestPinningLastsOnlyForTheRun(t *testing.T) {
 	peer.PID = child.PID()
 	before := must.Get(process.Cores(os.Getpid()))
 	for _, b := range []broker{{Peer: peer, role: RolePeer}, freshBroker(RoleLeveret, leveret)} {
-		must.Do(t, stages[0].with(t.Context(), b, func(r *running) error {
+		must.Do(t, stages[0].with(t.Context(), b, Scenario{}, func(r *running) error {
 			if got := slices.Concat(must.Get(process.Cores(r.PID)), must.Get(process.Cores(os.Getpid()))); !slices.Equal(got, before[:2]) {
 				t.Errorf("%s and the generator are on %v", b.Name, got)
 			}

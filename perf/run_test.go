@@ -37,6 +37,9 @@ func TestRunAlternatesBrokersAndKeepsPasswordsOut(t *testing.T) {
 		if len(entry.Trials) != 2 || entry.Trials[1].Sent != 100 || entry.Median[Rate] <= 0 {
 			t.Errorf("recorded %+v", entry)
 		}
+		if entry.Role == RolePeer && entry.Median[CPUPerMessage]+entry.Median[Memory] != 0 {
+			t.Errorf("a peer with no process id has the costs %v", entry.Median)
+		}
 	}
 	if strings.Contains(out.String()+string(must.Get(os.ReadFile(config.JSONPath))), "s3cret") {
 		t.Error("the password is in the output")
@@ -73,13 +76,13 @@ func TestABadPeerStopsTheRunWithOneLine(t *testing.T) {
 		"amqp://ann:s3cret=@" + live.AMQP:   "NAME=URI",
 		"relay=amqp://" + live.AMQP:         "is taken",
 	} {
-		peers, err := ParsePeers([]string{pair}, nil, nil)
+		peers, err := ParsePeers([]string{pair}, PeerDetails{})
 		if err == nil {
 			err = Run(t.Context(), RunConfig{Setup: quickSetup(t, io.Discard), Peers: peers})
 		}
 		wantOneLine(t, err, want)
 	}
-	_, err := ParsePeers(nil, map[string]int{"typo": 1}, nil)
+	_, err := ParsePeers(nil, PeerDetails{PIDs: map[string]int{"typo": 1}})
 	wantOneLine(t, err, `no peer is named "typo"`)
 }
 

@@ -42,6 +42,7 @@ type Scenario struct {
 	Heavy       bool         `toml:"heavy"`
 	Relay       bool         `toml:"relay"`
 	Cold        bool         `toml:"cold"`
+	TLS         bool         `toml:"tls"`
 	Pace        float64      `toml:"pace"`
 	Load        bench.Config `toml:"load"`
 	Idle        Idle         `toml:"idle"`
@@ -111,6 +112,7 @@ func (s Scenario) validate() error {
 		{load.URIs != nil, "load.uris: brokers are named on the command line"},
 		{s.Measure.runsLoad() && load.Duration == 0 && load.Messages == 0, "load: needs a duration or a count of messages"},
 		{s.Relay && (!s.Measure.runsLoad() || load.Backlog), "relay: it keeps no messages, so it serves only rate and latency without a backlog"},
+		{s.Relay && s.TLS, "relay: it does not speak TLS"},
 		{s.Cold && !load.Backlog && s.Measure != MeasureStart, `cold: needs load.backlog or measure = "start"`},
 		{!(s.Pace >= 0 && s.Pace <= 1), fmt.Sprintf("pace: %v is not between 0 and 1", s.Pace)},
 		{s.Pace > 0 && (s.Measure != MeasureLatency || load.Rate > 0 || load.Producers == 0), `pace: needs measure = "latency", producers and no load.rate`},

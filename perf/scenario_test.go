@@ -53,6 +53,7 @@ func TestABadScenarioGivesOneLineWithItsCause(t *testing.T) {
 		sampleScenario + "[idle]\nqueues = 1":                `idle: needs measure = "idle"`,
 		`measure = "speed"` + "\n" + sampleScenario:          `measure: "speed" is not one of`,
 		"cold = true\n" + sampleScenario:                     "cold: needs",
+		"relay = true\ntls = true\n" + sampleScenario:        "does not speak TLS",
 		"pace = 0.5\n" + sampleScenario:                      "pace: needs",
 		"runs = 0\n" + sampleScenario:                        "runs: 0",
 		sampleScenario + `uris = ["amqp://ann:s3cret@host"]`: "load.uris",

@@ -63,7 +63,7 @@ type running struct {
 }
 
 // with brings a broker on for the length of use, and then leaves the machine as it was.
-func (s stage) with(ctx context.Context, b broker, use func(*running) error) (err error) {
+func (s stage) with(ctx context.Context, b broker, scenario Scenario, use func(*running) error) (err error) {
 	if s.pinning == Pinned {
 		defer runtime.SetDefaultGOMAXPROCS()
 		for pid, core := range map[int]int{os.Getpid(): s.generatorCore, b.PID: s.brokerCore} {
@@ -80,12 +80,22 @@ func (s stage) with(ctx context.Context, b broker, use func(*running) error) (er
 	}
 	r := &running{broker: b, stage: s}
 	if !b.isFresh() {
+		if scenario.TLS {
+			if r.Peer, err = r.overTLS(); err != nil {
+				return err
+			}
+		}
 		return use(r)
 	}
 	if r.DataDir, err = os.MkdirTemp(s.dataDir, "leveret-perf-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(r.DataDir)
+	if scenario.TLS {
+		if err := r.certify(); err != nil {
+			return err
+		}
+	}
 	if err := r.start(ctx); err != nil {
 		return err
 	}
@@ -104,5 +114,8 @@ func (r *running) start(ctx context.Context) error {
 		return err
 	}
 	r.child, r.PID, r.URI = child, child.PID(), "amqp://"+child.AMQP
+	if r.configFile != "" {
+		r.URI = "amqps://" + child.AMQPS
+	}
 	return nil
 }

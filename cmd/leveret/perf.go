@@ -37,6 +37,8 @@ type perfRunCommand struct {
 	Peer      []string          `sep:"none" placeholder:"NAME=URI" help:"A running broker to measure in turn. May be repeated."`
 	PeerPID   map[string]int    `name:"peer-pid" placeholder:"NAME=PID" help:"A peer's process, to pin it and read its CPU time and memory."`
 	PeerData  map[string]string `placeholder:"NAME=DIR" help:"A peer's data folder, for scenarios with a cold page cache."`
+	PeerTLS   []string          `name:"peer-tls" sep:"none" placeholder:"NAME=URI" help:"A peer's amqps URI, for scenarios with TLS."`
+	PeerCA    map[string]string `name:"peer-ca" placeholder:"NAME=FILE" help:"PEM certificates that vouch for a peer, instead of the system's."`
 	Pinning   perf.Pinning      `default:"both" enum:"both,pinned,unpinned" help:"Whether broker and generator get a core each: ${enum}."`
 	Apart     bool              `default:"true" negatable:"" help:"Also measure with publisher, queue and consumer on different shards."`
 	Runs      int               `placeholder:"N" help:"Runs for each broker (default: the scenario's)."`
@@ -47,7 +49,7 @@ type perfRunCommand struct {
 }
 
 func (c *perfRunCommand) Run(ctx context.Context) error {
-	peers, err := perf.ParsePeers(c.Peer, c.PeerPID, c.PeerData)
+	peers, err := perf.ParsePeers(c.Peer, perf.PeerDetails{PIDs: c.PeerPID, DataDirs: c.PeerData, TLSURIs: c.PeerTLS, CAFiles: c.PeerCA})
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,8 @@ const (
 
 // Child is a running server.
 type Child struct {
-	// AMQP and HTTP are the addresses in its ready line.
-	AMQP, HTTP string
+	// AMQP, AMQPS and HTTP are the addresses in its ready line.
+	AMQP, AMQPS, HTTP string
 
 	command *exec.Cmd
 	exited  chan struct{}
@@ -46,7 +46,7 @@ func Start(ctx context.Context, cores []int, binary string, args ...string) (*Ch
 
 	select {
 	case line := <-ready:
-		child.AMQP, child.HTTP = logField(line, "amqp"), logField(line, "http")
+		child.AMQP, child.AMQPS, child.HTTP = logField(line, "amqp"), logField(line, "amqps"), logField(line, "http")
 		return child, nil
 	case <-child.exited:
 		err = child.failure
