@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"runtime"
@@ -18,6 +19,7 @@ type serveCommand struct {
 	AMQP      string          `name:"amqp" placeholder:"HOST:PORT" help:"Address for AMQP clients (127.0.0.1:5672)."`
 	HTTP      string          `name:"http" placeholder:"HOST:PORT" help:"Address for HTTP (127.0.0.1:15672)."`
 	Data      string          `default:"data" placeholder:"DIR" help:"Folder for definitions and messages (${default})."`
+	Standby   bool            `help:"If another broker has the data folder, wait and take over when it ends."`
 	Shards    int             `placeholder:"N" help:"Event loops (one for each available core)."`
 	Placement shard.Placement `default:"near" enum:"near,apart" help:"For benchmarks, 'apart' keeps queues off the shards of connections."`
 }
@@ -38,17 +40,31 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	options.Shards = cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), node.MaxShards))
 	options.Logger = newLogger(settings.LogJSON, settings.LogLevel)
 	node.TuneRuntime(options.Shards)
-	n, err := node.Start(options)
-	if err != nil {
+	n, err := c.start(ctx, options, announcer)
+	if errors.Is(err, context.Canceled) {
+		announcer.Info("Leveret has stopped")
+		return nil
+	} else if err != nil {
 		return err
 	}
 	announcer.Info("Leveret is ready", append(listenerFields(n), "shards", options.Shards, "data", c.Data)...)
-	<-ctx.Done()
+	if err := n.WatchLock(ctx); err != nil {
+		return err // with no orderly stop, which would serve clients for a while yet
+	}
 	if err := n.Stop(); err != nil {
 		return err
 	}
 	announcer.Info("Leveret has stopped")
 	return nil
+}
+
+func (c *serveCommand) start(ctx context.Context, options node.Config, announcer *slog.Logger) (*node.Node, error) {
+	if !c.Standby {
+		return node.Start(options)
+	}
+	return node.StandBy(ctx, options, func() {
+		announcer.Info("Leveret is standing by until the data folder's lock is free", "data", c.Data)
+	})
 }
 
 func newLogger(json bool, level slog.Level) *slog.Logger {

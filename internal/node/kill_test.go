@@ -40,29 +40,35 @@ type ledger struct {
 	acked     map[int]bool
 }
 
+func newLedger(t *testing.T) *ledger {
+	return &ledger{t: t, seen: map[int]bool{}, acked: map[int]bool{}}
+}
+
 func TestNoConfirmedMessageIsLostToKills(t *testing.T) {
 	t.Parallel()
 	random, data := rand.New(rand.NewPCG(*killSeed, 0)), t.TempDir()
 	anyLine := func() []string { return serveLine(t, data, "--shards", strconv.Itoa(1+random.IntN(3))) }
-	book := &ledger{t: t, seen: map[int]bool{}, acked: map[int]bool{}}
+	book := newLedger(t)
 	for round := range *kills {
 		child := spawn(t, anyLine()...)
-		publisher := connect(t, child.AMQP)
 		if round == 0 {
-			declareKillQueues(publisher)
+			declareKillQueues(connect(t, child.AMQP))
 		}
-		book.runUntilKilled(child, publisher, 1+random.IntN(maxConfirmsPerRound))
+		book.runUntil(child.AMQP, 1+random.IntN(maxConfirmsPerRound), func() error { return kill(child) })
 		killWhileStarting(anyLine(), time.Duration(random.IntN(30))*time.Millisecond)
 	}
 
-	c := connect(t, spawn(t, anyLine()...).AMQP)
-	last := len(book.confirmed)
-	book.confirmed = append(book.confirmed, true)
+	book.auditAll(connect(t, spawn(t, anyLine()...).AMQP))
+	t.Logf("%d kills under load, %d publishes, %d of them acked by the consumer", *kills, len(book.confirmed), len(book.acked))
+}
+
+func (l *ledger) auditAll(c *client) {
+	last := len(l.confirmed)
+	l.confirmed = append(l.confirmed, true)
 	c.publish("amq.fanout", "", []int{last}, small)
 	for _, queue := range []string{"kept", "quorum", "worked", "expired", "overflowed"} {
-		book.audit(c, queue, last)
+		l.audit(c, queue, last)
 	}
-	t.Logf("%d kills under load, %d publishes, %d of them acked by the consumer", *kills, last, len(book.acked))
 }
 
 func declareKillQueues(c *client) {
@@ -74,21 +80,23 @@ func declareKillQueues(c *client) {
 	}
 }
 
-func kill(child *process.Child) {
+// kill returns how the child ended.
+func kill(child *process.Child) error {
 	_ = syscall.Kill(child.PID(), syscall.SIGKILL)
-	_ = child.Stop() // waits for it
+	return child.Stop() // waits for it
 }
 
 func killWhileStarting(line []string, after time.Duration) {
 	ctx, cancel := context.WithTimeout(context.Background(), after)
 	defer cancel()
 	if child, err := process.Start(ctx, nil, line[0], line[1:]...); err == nil { // else Start has killed it
-		kill(child)
+		_ = kill(child)
 	}
 }
 
-func (l *ledger) runUntilKilled(child *process.Child, publisher *client, confirmsWanted int) {
-	consumer := connect(l.t, child.AMQP)
+// runUntil loads a broker, and in the midst of that calls end, which returns how the broker ended.
+func (l *ledger) runUntil(address string, confirmsWanted int, end func() error) {
+	publisher, consumer := connect(l.t, address), connect(l.t, address)
 	check(l.t, consumer.Qos(50, 0, false))
 	deliveries, err := consumer.Consume("worked", "", false, false, false, false, nil)
 	check(l.t, err)
@@ -112,9 +120,9 @@ func (l *ledger) runUntilKilled(child *process.Child, publisher *client, confirm
 		acked := confirm != nil && confirm.Acked()
 		l.confirmed = append(l.confirmed, acked)
 		if count := len(l.confirmed) - first; count == confirmsWanted {
-			kill(child)
+			_ = end()
 		} else if count < confirmsWanted && !acked {
-			l.t.Fatalf("a publish failed before the kill: %v", child.Stop())
+			l.t.Fatalf("a publish failed before the kill: %v", end())
 		}
 	}
 	clients.Wait()

@@ -12,7 +12,7 @@ import (
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/message"
-	"leveret.example/leveret/shard/store"
+	"leveret.example/leveret/shard/store/disk"
 )
 
 // Node is a running broker.
@@ -20,6 +20,7 @@ type Node struct {
 	config    Config
 	env       client.Environment
 	shards    *shard.Group
+	tenure    *disk.Tenure
 	addresses map[Protocol][]string
 	closers   []func() error // in the order of starting
 	door      door
@@ -58,11 +59,3 @@ func (n *Node) Stop() (err error) {
 }
 
 func (n *Node) onStop(closer func() error) { n.closers = append(n.closers, closer) }
-
-func (n *Node) lockData() error {
-	lock, err := store.Lock(n.config.DataDir)
-	if err == nil {
-		n.onStop(lock.Close)
-	}
-	return err
-}

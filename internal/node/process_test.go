@@ -58,10 +58,8 @@ func writeFile(t *testing.T, name, text string) string {
 
 func TestTheProgramLogsOneReadyLineAndTellsClientsOfItsStop(t *testing.T) {
 	t.Parallel()
-	line, output := serveLine(t, t.TempDir()), newTranscript(t)
-	command := exec.CommandContext(t.Context(), line[0], line[1:]...)
-	command.Stdout, command.Stderr = output, output
-	check(t, command.Start())
+	p := launch(t, serveLine(t, t.TempDir())...)
+	output := p.log
 	output.await(t, "\n")
 	ready := regexp.MustCompile(`^time=\S+ level=INFO msg="Leveret is ready" amqp=(\S+) http=\S+ shards=\d+ data=\S+\n$`).
 		FindStringSubmatch(output.String())
@@ -70,11 +68,11 @@ func TestTheProgramLogsOneReadyLineAndTellsClientsOfItsStop(t *testing.T) {
 	}
 
 	closed := connect(t, ready[1]).conn.NotifyClose(make(chan *amqp.Error, 1))
-	check(t, command.Process.Signal(syscall.SIGTERM))
+	p.signal(syscall.SIGTERM)
 	if cause := await(t, "connection.close", closed); cause == nil || cause.Code != amqp.ConnectionForced {
 		t.Errorf("the client was told %v", cause)
 	}
-	check(t, command.Wait())
+	check(t, p.awaitExit())
 	if rest := strings.TrimPrefix(output.String(), ready[0]); strings.Count(rest, "\n") != 1 || !strings.Contains(rest, "has stopped") {
 		t.Errorf("after the ready line came %q", rest)
 	}

@@ -4,7 +4,6 @@
 package store
 
 import (
-	"io"
 	"log/slog"
 	"sync"
 	"time"
@@ -55,7 +54,7 @@ type Store struct {
 }
 
 // Lock makes the data folder if need be, private to this user, and keeps other brokers out of it.
-func Lock(dir string) (io.Closer, error) { return disk.Lock(dir) }
+func Lock(dir string) (*disk.Tenure, error) { return disk.Lock(dir) }
 
 // Open recovers the store in a folder that the caller has locked.
 func Open(options Options) (*Store, []Recovered, error) {

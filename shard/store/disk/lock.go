@@ -3,7 +3,6 @@ package disk
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,8 +13,10 @@ import (
 // ErrLocked means that another broker holds the folder.
 var ErrLocked = errors.New("another broker is using it")
 
+const lockFile = "lock"
+
 // Lock makes the folder if need be and holds it until the result is closed or the process ends.
-func Lock(folder string) (io.Closer, error) {
+func Lock(folder string) (*Tenure, error) {
 	if err := makeFolder(filepath.Clean(folder)); err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", folder, err)
 	}
@@ -23,7 +24,7 @@ func Lock(folder string) (io.Closer, error) {
 	if names, err := (Real{}).List(folder); err == nil && len(names) == 0 {
 		_ = os.Chmod(folder, privateFolder)
 	}
-	f, err := os.OpenFile(filepath.Join(folder, "lock"), os.O_RDWR|os.O_CREATE, privateFile)
+	f, err := os.OpenFile(filepath.Join(folder, lockFile), os.O_RDWR|os.O_CREATE, privateFile)
 	if err != nil {
 		return nil, fmt.Errorf("data folder %s: %w", folder, err)
 	}
@@ -34,14 +35,16 @@ func Lock(folder string) (io.Closer, error) {
 		}
 		return nil, fmt.Errorf("cannot lock data folder %s: %w", folder, err)
 	}
-	return heldLock{f}, nil
+	tenure, err := beginTenure(folder, f)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot take over data folder %s: %w", folder, err), unlock(f))
+	}
+	return tenure, nil
 }
 
-type heldLock struct{ file *os.File }
-
-// Close unlocks first: a child process shares the descriptor between its fork and its exec.
-func (l heldLock) Close() error {
-	return errors.Join(unix.Flock(int(l.file.Fd()), unix.LOCK_UN), l.file.Close())
+// unlock does not leave it to Close: a child process shares the descriptor between its fork and its exec.
+func unlock(f *os.File) error {
+	return errors.Join(unix.Flock(int(f.Fd()), unix.LOCK_UN), f.Close())
 }
 
 // makeFolder syncs the parent of each folder that it makes, or a power cut could take them all.

@@ -1,0 +1,61 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"leveret.example/leveret/shard/store"
+	"leveret.example/leveret/shard/store/disk"
+)
+
+// lockPoll is how often a standby tries the lock, and its holder checks it. A blocking flock could not
+// be interrupted, and would go on waiting for a lock file that has been replaced.
+const lockPoll = 100 * time.Millisecond
+
+// StandBy is Start, but if another broker has the data folder it calls waiting, once, and waits until
+// the folder is free or ctx ends.
+func StandBy(ctx context.Context, config Config, waiting func()) (*Node, error) {
+	n, err := Start(config)
+	if errors.Is(err, disk.ErrLocked) {
+		waiting()
+	}
+	for errors.Is(err, disk.ErrLocked) {
+		if !awaitLockPoll(ctx) {
+			return nil, ctx.Err()
+		}
+		n, err = Start(config)
+	}
+	return n, err
+}
+
+// WatchLock returns nil when ctx ends, or an error once the node has lost its data folder. Such a node
+// stores nothing more, but goes on serving from memory, so the caller must end it.
+func (n *Node) WatchLock(ctx context.Context) error {
+	for awaitLockPoll(ctx) {
+		if err := n.tenure.Check(); errors.Is(err, disk.ErrLockLost) {
+			return err
+		}
+	}
+	return nil
+}
+
+func awaitLockPoll(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(lockPoll):
+	}
+	return ctx.Err() == nil
+}
+
+func (n *Node) lockData() (err error) {
+	if n.tenure, err = store.Lock(n.config.DataDir); err != nil {
+		return err
+	}
+	n.onStop(n.tenure.Close)
+	if n.config.Disk == nil {
+		n.config.Disk = disk.Real{}
+	}
+	n.config.Disk = n.tenure.Fence(n.config.Disk)
+	return nil
+}
