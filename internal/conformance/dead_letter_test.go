@@ -101,6 +101,33 @@ func TestMultipleNackDeadLettersInOrder(t *testing.T) {
 	})
 }
 
+func TestMessagesThatDieTogetherKeepTheirOwnHistories(t *testing.T) {
+	onBothQueueTypes(t, func(t *testing.T, c *client, queueType string) {
+		toSink, dead := c.deadLetterSink()
+		one, other, queue := c.declareExchange("fanout"), c.declareExchange("fanout"), c.declareQueueOf(queueType, toSink)
+		c.bind(queue, one, "", nil)
+		c.bind(queue, other, "", nil)
+		routes := []struct{ exchange, key, expiration string }{
+			{one, "a", ""}, {one, "a", ""}, {one, "b", ""}, {other, "b", ""}, {other, "b", "3600000"}, {other, "b", ""},
+		}
+		var last amqp.Delivery
+		for i, route := range routes {
+			c.publishMessage(route.exchange, route.key, amqp.Publishing{Expiration: route.expiration, Headers: amqp.Table{"n": int32(i)}})
+			last = c.awaitGet(queue)
+		}
+		must(t, last.Nack(true, false))
+		for range routes {
+			letter := receive(t, dead)
+			route := routes[letter.Headers["n"].(int32)]
+			want := death(queue, "rejected", 1, route.exchange, route.key)
+			if route.expiration != "" {
+				want["original-expiration"] = route.expiration
+			}
+			assertEqual(t, "deaths", deathsOf(t, letter), []amqp.Table{want})
+		}
+	})
+}
+
 func TestAckPurgeAndDeleteDeadLetterNothing(t *testing.T) {
 	t.Parallel()
 	c := connect(t)

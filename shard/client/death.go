@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"slices"
 	"strconv"
 
 	"leveret.example/leveret/frame"
@@ -23,74 +25,149 @@ func text(t frame.Table, name string) []byte {
 	return value.Data
 }
 
-// recordDeath turns m into a dead letter, with its history in its headers as RabbitMQ writes it.
-func recordDeath(m *message.Message, from *mail.Settings, why mail.Reason, now int64) {
-	headers, reason := m.Properties.Headers(), reasonNames[why]
-	if from.Type == mail.Quorum {
-		headers = headers.Without(mail.DeliveryCountHeader)
-	}
-	_, diedBefore := m.Notes.Get(diedNote)
+// summary names the three headers that repeat a part of one death.
+type summary struct{ reason, queue, exchange string }
 
-	// The latest death comes first. One that has happened before is only counted.
-	deaths := []frame.Value{newDeath(m, from.Name, reason, now)}
-	if earlier, _ := headers.Get(deathsHeader); diedBefore {
-		for value := range earlier.Elements() {
-			death := value.Table()
-			if string(text(death, "queue")) != from.Name || string(text(death, "reason")) != reason {
-				deaths = append(deaths, value)
-				continue
+var (
+	firstDeath = summary{"x-first-death-reason", "x-first-death-queue", "x-first-death-exchange"}
+	lastDeath  = summary{"x-last-death-reason", "x-last-death-queue", "x-last-death-exchange"}
+	onlyDied   = slices.Clip(frame.Table{}.With(diedNote, frame.Value{Kind: frame.KindVoid}))
+)
+
+func (s *summary) has(name []byte) bool {
+	return string(name) == s.reason || string(name) == s.queue || string(name) == s.exchange
+}
+
+func (s *summary) appendTo(headers frame.Table, reason, queue string, exchange []byte) frame.Table {
+	return headers.With(s.reason, frame.StringValue(reason)).With(s.queue, frame.StringValue(queue)).
+		With(s.exchange, frame.Value{Kind: frame.KindString, Data: exchange})
+}
+
+// deathRecorder turns messages into dead letters. It reuses its buffers, so each result is valid until
+// the next.
+type deathRecorder struct {
+	from           *mail.Settings
+	reason         string
+	now            frame.Value
+	exchange, key  []byte
+	routingKeys    []byte
+	deaths         []byte
+	others         frame.Value // the deaths but for the latest
+	death, headers frame.Table
+	properties     frame.Properties
+	last           struct {
+		onlyRoute     bool
+		exchange, key []byte
+		headers       frame.Table
+	}
+}
+
+// begin comes before the messages that leave one queue for one reason.
+func (c *deathRecorder) begin(from *mail.Settings, why mail.Reason, now int64) {
+	c.from, c.reason, c.now = from, reasonNames[why], frame.TimestampValue(now/1000)
+	c.last.onlyRoute = false
+	c.exchange, c.key = append(c.exchange[:0], from.DeadLetter.Exchange...), append(c.key[:0], from.DeadLetter.Key...)
+}
+
+// record puts m's history in its headers as RabbitMQ writes it, and readdresses it.
+func (c *deathRecorder) record(m *message.Message) {
+	_, diedBefore := m.Notes.Get(diedNote)
+	var earlier frame.Value
+	c.headers = c.headers[:0]
+	for name, value := range m.Properties.Headers().All() {
+		switch {
+		case string(name) == deathsHeader:
+			if diedBefore {
+				earlier = value
 			}
-			count, _ := death.Get("count")
-			times, _ := count.Int()
-			deaths[0] = frame.TableValue(death.Set("count", frame.IntValue(times+1)))
+		case lastDeath.has(name), !diedBefore && firstDeath.has(name):
+		case c.from.Type == mail.Quorum && string(name) == mail.DeliveryCountHeader:
+		default:
+			c.headers = c.headers.With(string(name), value)
 		}
 	}
-
-	summarise := func(reasonName, queueName, exchangeName string) {
-		headers = headers.Without(reasonName, queueName, exchangeName).
-			With(reasonName, frame.StringValue(reason)).
-			With(queueName, frame.StringValue(from.Name)).
-			With(exchangeName, frame.Value{Kind: frame.KindString, Data: m.Exchange})
-	}
-	if !diedBefore {
-		summarise("x-first-death-reason", "x-first-death-queue", "x-first-death-exchange")
-	}
-	summarise("x-last-death-reason", "x-last-death-queue", "x-last-death-exchange")
-	m.Properties = m.Properties.WithHeaders(headers.Set(deathsHeader, frame.ArrayValue(deaths...)))
+	c.headers = append(c.headers, c.deathHeaders(m, diedBefore, earlier)...)
 	if m.Properties.Has(frame.Expiration) {
 		m.Properties = m.Properties.Without(frame.Expiration)
 	}
+	c.properties = m.Properties.AppendWith(c.properties[:0], frame.Headers, c.headers)
+	m.Properties, m.Exchange = c.properties, c.exchange
 
-	m.Exchange = []byte(from.DeadLetter.Exchange)
-	if from.DeadLetter.HasKey {
-		m.Key, m.Notes = []byte(from.DeadLetter.Key), nil
+	if c.from.DeadLetter.HasKey {
+		m.Key, m.Notes = c.key, nil
 	}
-	m.Notes = m.Notes.Set(diedNote, frame.Value{Kind: frame.KindVoid})
+	if len(m.Notes) == 0 {
+		m.Notes = onlyDied
+	} else if !diedBefore {
+		m.Notes = slices.Concat(m.Notes, onlyDied)
+	}
 }
 
-func newDeath(m *message.Message, queue, reason string, now int64) frame.Value {
-	var keys []frame.Value
-	for _, key := range appendKeys([][]byte{m.Key}, m.Notes, ccHeader) {
-		keys = append(keys, frame.Value{Kind: frame.KindString, Data: key})
+// deathHeaders are those of the message before, if both have nothing to tell but the same route.
+func (c *deathRecorder) deathHeaders(m *message.Message, diedBefore bool, earlier frame.Value) frame.Table {
+	last := &c.last
+	onlyRoute := len(m.Notes) == 0 && !m.Properties.Has(frame.Expiration)
+	if onlyRoute && last.onlyRoute && bytes.Equal(m.Exchange, last.exchange) && bytes.Equal(m.Key, last.key) {
+		return last.headers
 	}
-	death := make(frame.Table, 0, 256)
+	last.onlyRoute, last.exchange, last.key = onlyRoute, append(last.exchange[:0], m.Exchange...), append(last.key[:0], m.Key...)
+	headers := last.headers[:0]
+	if !diedBefore {
+		headers = firstDeath.appendTo(headers, c.reason, c.from.Name, m.Exchange)
+	}
+	last.headers = lastDeath.appendTo(headers, c.reason, c.from.Name, m.Exchange).With(deathsHeader, c.history(m, earlier))
+	return last.headers
+}
+
+// history puts the latest death first. One that has happened before is only counted.
+func (c *deathRecorder) history(m *message.Message, earlier frame.Value) frame.Value {
+	latest := c.newDeath(m)
+	c.others = frame.Value{Kind: frame.KindArray, Data: c.others.Data[:0]}
+	for value := range earlier.Elements() {
+		death := value.Table()
+		if string(text(death, "queue")) != c.from.Name || string(text(death, "reason")) != c.reason {
+			c.others.Data = value.Append(c.others.Data)
+			continue
+		}
+		count, _ := death.Get("count")
+		times, _ := count.Int()
+		latest = death.Set("count", frame.IntValue(times+1))
+	}
+	c.deaths = append(frame.TableValue(latest).Append(c.deaths[:0]), c.others.Data...)
+	return frame.Value{Kind: frame.KindArray, Data: c.deaths}
+}
+
+var once = frame.IntValue(1)
+
+func (c *deathRecorder) newDeath(m *message.Message) frame.Table {
+	c.routingKeys = c.routingKeys[:0]
+	for _, key := range appendKeys([][]byte{m.Key}, m.Notes, ccHeader) {
+		c.routingKeys = frame.Value{Kind: frame.KindString, Data: key}.Append(c.routingKeys)
+	}
+	death := c.death[:0]
 	if field := m.Properties.Get(frame.Expiration); field != nil {
 		ttl, _ := message.ParseExpiration(field) // it was checked when published
 		death = death.With("original-expiration", frame.StringValue(strconv.FormatInt(ttl, 10)))
 	}
-	return frame.TableValue(death.
-		With("count", frame.IntValue(1)).
-		With("reason", frame.StringValue(reason)).
-		With("queue", frame.StringValue(queue)).
-		With("time", frame.TimestampValue(now/1000)).
+	c.death = death.
+		With("count", once).
+		With("reason", frame.StringValue(c.reason)).
+		With("queue", frame.StringValue(c.from.Name)).
+		With("time", c.now).
 		With("exchange", frame.Value{Kind: frame.KindString, Data: m.Exchange}).
-		With("routing-keys", frame.ArrayValue(keys...)))
+		With("routing-keys", frame.Value{Kind: frame.KindArray, Data: c.routingKeys})
+	return c.death
 }
 
-// wouldCycle reports whether a dead letter has died in this queue, and no client has rejected it since.
-func wouldCycle(m *message.Message, queue string) bool {
-	deaths, _ := m.Properties.Headers().Get(deathsHeader)
-	for death := range deaths.Elements() {
+// wouldCycle reports whether the last message has died in this queue, and no client has rejected it since.
+func (c *deathRecorder) wouldCycle(queue string) bool {
+	switch {
+	case c.reason == reasonNames[mail.Rejected]:
+		return false
+	case c.from.Name == queue:
+		return true
+	}
+	for death := range c.others.Elements() {
 		switch {
 		case string(text(death.Table(), "reason")) == reasonNames[mail.Rejected]:
 			return false

@@ -26,6 +26,9 @@ func (h *Host) forward(l *mail.Letter) {
 	s, ticket := l.Settings, h.newID()
 	c := &courier{source: l.Queue, reason: l.Reason, size: l.Count, mustLand: s.DeadLetter != nil && s.DeadLetter.AtLeastOnce}
 	vhost := h.Catalog.VHost(s.VHost)
+	if s.DeadLetter != nil {
+		h.deaths.begin(s, l.Reason, h.now)
+	}
 	for _, run := range l.Runs {
 		c.placed.Add(run.IDs())
 		for id, m := range run.All() {
@@ -58,7 +61,7 @@ func (h *Host) reroute(vhost *catalog.VHost, m *message.Message, l *mail.Letter)
 		return nil, true
 	default:
 		from = s.DeadLetter.Exchange
-		recordDeath(m, s, l.Reason, h.now)
+		h.deaths.record(m)
 	}
 	m.Time = h.now
 	exchange := vhost.Exchange([]byte(from))
@@ -67,7 +70,7 @@ func (h *Host) reroute(vhost *catalog.VHost, m *message.Message, l *mail.Letter)
 	}
 	queues = h.router.Route(vhost, exchange, m.Key, h.extraKeysOf(m), m.Properties)
 	if routed = len(queues) > 0; l.Reason != mail.Due {
-		queues = slices.DeleteFunc(queues, func(q *catalog.Queue) bool { return wouldCycle(m, q.Name) })
+		queues = slices.DeleteFunc(queues, func(q *catalog.Queue) bool { return h.deaths.wouldCycle(q.Name) })
 	}
 	return queues, routed
 }

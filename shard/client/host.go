@@ -57,6 +57,7 @@ type Host struct {
 	extraKeys   [][]byte
 	writer      message.Writer
 	delayWriter message.Writer
+	deaths      deathRecorder
 	outbox      outbox
 	now         int64 // Unix milliseconds, read once for each batch of input or letters
 
