@@ -53,12 +53,17 @@ func (q *queue) sort(run message.Run, mustSync bool) {
 		q.lane(0).add(run, mustSync)
 		return
 	}
-	for run.Count > 0 {
-		number := q.laneFor(run.Front())
-		var alike message.Run
-		alike, run = run.CutWhile(func(m message.Message) bool { return q.laneFor(m) == number })
-		q.lane(number).add(alike, mustSync)
+	var number uint8
+	var alike message.Run
+	for id, m := range run.All() {
+		next := q.laneFor(&m)
+		if next != number && id > run.First {
+			alike, run = run.Cut(id-run.First, wholeRun)
+			q.lane(number).add(alike, mustSync)
+		}
+		number = next
 	}
+	q.lane(number).add(run, mustSync)
 }
 
 func (q *queue) commit() {
@@ -67,7 +72,7 @@ func (q *queue) commit() {
 	}
 }
 
-func (q *queue) laneFor(m message.Message) uint8 {
+func (q *queue) laneFor(m *message.Message) uint8 {
 	if q.settings.Type == mail.Delay {
 		return wheelSlot(m.Time, q.wheelTime)
 	}
