@@ -27,7 +27,7 @@ var ErrAborted = errors.New("connection was closed")
 // Conn is a connection to a broker. One goroutine at a time may read, with Fill, Next or a
 // synchronous call. Any may write or abort.
 type Conn struct {
-	socket           *net.TCPConn
+	socket           net.Conn
 	stream           net.Conn // the socket, or TLS over it
 	options          Options
 	serverProperties frame.Table
@@ -50,8 +50,8 @@ func (c *Conn) FrameMax() int { return c.frameMax }
 // ServerProperties returns what the broker said of itself.
 func (c *Conn) ServerProperties() frame.Table { return c.serverProperties }
 
-// Socket returns the TCP socket, for setting options on.
-func (c *Conn) Socket() *net.TCPConn { return c.socket }
+// Socket returns the TCP socket, for setting options on. The connection must come from Dial.
+func (c *Conn) Socket() *net.TCPConn { return c.socket.(*net.TCPConn) }
 
 // Ended is closed once the connection is.
 func (c *Conn) Ended() <-chan struct{} { return c.ended }
@@ -124,6 +124,9 @@ func (c *Conn) Next() (frame.Frame, error) {
 			case frame.IDConnectionBlocked:
 				c.reportBlocked(args)
 			case frame.IDConnectionUnblocked:
+				if c.options.Unblocked != nil {
+					c.options.Unblocked()
+				}
 			default:
 				return f, nil
 			}

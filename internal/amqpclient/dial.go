@@ -21,7 +21,10 @@ const (
 	MaxFrameMax = 1 << 20
 )
 
-const defaultTimeout = 30 * time.Second
+const (
+	defaultTimeout = 30 * time.Second
+	external       = "EXTERNAL"
+)
 
 // Options adjust a connection. The zero value is usable.
 type Options struct {
@@ -36,21 +39,30 @@ type Options struct {
 	Timeout time.Duration
 	// Blocked is called by the reading goroutine when the broker stops reading publishes.
 	Blocked func(reason string)
+	// Unblocked is called likewise when it reads them again.
+	Unblocked func()
+	// External logs in by SASL EXTERNAL, as whomever the transport has proved.
+	External bool
 }
 
 // Dial connects and logs in. The context bounds only the dial. An error is one line that names
 // the broker and the cause; a refusal wraps a [frame.Exception].
 func Dial(ctx context.Context, uri URI, options Options) (*Conn, error) {
-	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
-	socket, err := (&net.Dialer{Timeout: options.Timeout}).DialContext(ctx, "tcp", uri.Address())
+	socket, err := (&net.Dialer{Timeout: cmp.Or(options.Timeout, defaultTimeout)}).DialContext(ctx, "tcp", uri.Address())
 	if err != nil {
 		if failed, ok := errors.AsType[*net.OpError](err); ok {
 			err = failed.Err // the rest repeats the address
 		}
 		return nil, fmt.Errorf("cannot reach %s: %w", uri, err)
 	}
+	return Open(ctx, socket, uri, options)
+}
+
+// Open is Dial for a socket that is connected already. It closes the socket if it fails.
+func Open(ctx context.Context, socket net.Conn, uri URI, options Options) (*Conn, error) {
+	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
 	c := &Conn{
-		socket: socket.(*net.TCPConn), stream: socket, options: options,
+		socket: socket, stream: socket, options: options,
 		frameMax: MaxFrameMax, input: make([]byte, minInputBytes), ended: make(chan struct{}),
 	}
 	if uri.TLS {
@@ -77,16 +89,20 @@ func (c *Conn) handshake(uri URI) error {
 	if err := c.await(0, frame.IDConnectionStart, &start); err != nil {
 		return fmt.Errorf("no AMQP 0-9-1 greeting: %w", err)
 	}
-	if !slices.Contains(strings.Fields(start.Mechanisms), "PLAIN") {
-		return fmt.Errorf("the broker offers %q, not PLAIN", start.Mechanisms)
+	mechanism, response := "PLAIN", "\x00"+uri.User+"\x00"+uri.password
+	if c.options.External {
+		mechanism, response = external, ""
+	}
+	if !slices.Contains(strings.Fields(start.Mechanisms), mechanism) {
+		return fmt.Errorf("the broker offers %q, not %s", start.Mechanisms, mechanism)
 	}
 	c.serverProperties = start.ServerProperties
 
 	var tune frame.ConnectionTune
 	err := c.exchange(0, frame.ConnectionStartOK{
 		ClientProperties: clientProperties(c.options.Name),
-		Mechanism:        "PLAIN",
-		Response:         "\x00" + uri.User + "\x00" + uri.password,
+		Mechanism:        mechanism,
+		Response:         response,
 		Locale:           "en_US",
 	}, frame.IDConnectionTune, &tune)
 	if errors.Is(err, io.EOF) {

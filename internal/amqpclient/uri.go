@@ -17,8 +17,12 @@ type URI struct {
 	User        string
 	VirtualHost string
 	// Query holds the URI's parameters, for the caller to interpret.
-	Query    url.Values
-	password string
+	Query url.Values
+	// These tell a part that was written from its default.
+	HasHost, HasUser, HasVirtualHost bool
+
+	password  string
+	anonymous string
 }
 
 // ParseURI reads amqp[s]://user:password@host:port/vhost, in which every part is optional.
@@ -40,6 +44,9 @@ func ParseURI(text string) (URI, error) {
 		VirtualHost: cmp.Or(strings.TrimPrefix(parsed.Path, "/"), "/"),
 		Query:       parsed.Query(),
 		password:    "guest",
+		anonymous:   parsed.Scheme + "://" + parsed.Host + parsed.EscapedPath(),
+
+		HasHost: parsed.Host != "", HasUser: parsed.User != nil, HasVirtualHost: parsed.Path != "",
 	}
 	if len(uri.VirtualHost) > frame.MaxShortString {
 		return URI{}, errors.New("a URI's vhost is at most 255 bytes long")
@@ -52,6 +59,12 @@ func ParseURI(text string) (URI, error) {
 	}
 	return uri, nil
 }
+
+// Password returns the password, for a caller that checks it itself.
+func (u URI) Password() string { return u.password }
+
+// Anonymous returns the URI as it was written, without its user, password and parameters.
+func (u URI) Anonymous() string { return u.anonymous }
 
 // Address returns the host and port.
 func (u URI) Address() string { return net.JoinHostPort(u.Host, u.Port) }

@@ -176,9 +176,11 @@ func (b *Binding) attach() {
 	b.source.bindings.Set(b.identity, b)
 	b.entry.Target.incoming.Set(b.identity, b)
 	b.source.matcher.Bind(&b.entry)
+	b.tellWatchers(false)
 }
 
 func (b *Binding) detach() {
+	b.tellWatchers(true)
 	b.source.matcher.Unbind(&b.entry)
 	b.source.bindings.Delete(b.identity)
 	b.entry.Target.incoming.Delete(b.identity)

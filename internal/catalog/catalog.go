@@ -68,6 +68,8 @@ type Catalog struct {
 	// loadedIDsBelow is what the journal knew at the start: a higher id on disk means a lost journal.
 	loadedIDsBelow mail.QueueID
 
+	federationChanged func() // nil until WatchFederation
+
 	lock     sync.Mutex
 	arrived  sync.Cond
 	requests []request

@@ -108,6 +108,7 @@ type pending struct {
 	policies      map[*VHost]struct{}
 	parameters    []change
 	accessChanged bool
+	federation    bool
 }
 
 // noteAccess must follow the change, or a reader could cache the old state under the new generation.
@@ -124,6 +125,9 @@ func (c *Catalog) announce() {
 	}
 	for _, ch := range due.parameters {
 		c.components[ch.Parameter.Component].ParameterChanged(ch.Parameter, ch.Remove)
+	}
+	if c.federationChanged != nil && (due.federation || len(due.policies) > 0) {
+		c.federationChanged()
 	}
 	if due.accessChanged {
 		c.observer.AccessChanged()

@@ -41,6 +41,7 @@ func (d *Destination) durable() bool {
 
 // retire drops the bindings that lead to a removed destination, and frees its slot.
 func (c *Catalog) retire(d *Destination) {
+	c.noteIfFederated(d)
 	for b := range values(&d.incoming) {
 		b.detach()
 	}

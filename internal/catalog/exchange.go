@@ -36,6 +36,7 @@ type Exchange struct {
 	matchesKeys bool   // so CC and BCC can reach more than the routing key does
 	alternate   atomic.Pointer[[]byte]
 	bindings    matcher.Map[Binding] // those of which it is the source
+	watchers    []BindingWatcher     // belongs to the catalog's goroutine
 }
 
 // DelayQueue returns the hidden queue in which an x-delayed-message exchange holds messages, or nil.
@@ -157,6 +158,7 @@ func (c *Catalog) addExchange(v *VHost, spec *ExchangeSpec) {
 	}
 	x.refresh(v)
 	v.exchanges.Set(x.Name, x)
+	c.noteIfFederated(&x.destination)
 }
 
 func (c *Catalog) removeExchange(v *VHost, x *Exchange) {

@@ -21,7 +21,7 @@ const (
 )
 
 // ExchangeTypes names the types of exchange.
-var ExchangeTypes = []string{typeDirect, typeFanout, typeHeaders, typeTopic, typeConsistentHash, typeDelayed}
+var ExchangeTypes = []string{typeDirect, typeFanout, typeHeaders, typeTopic, typeConsistentHash, typeDelayed, TypeFederationUpstream}
 
 var hashProperties = map[string]frame.Property{
 	"correlation_id": frame.CorrelationID, "message_id": frame.MessageID, "timestamp": frame.Timestamp,
@@ -50,6 +50,8 @@ func (s *ExchangeSpec) newMatcher() (matcher.Matcher[Destination], error) {
 	case typeConsistentHash:
 		on, err := s.hashOn()
 		return matcher.NewConsistentHash(on, (*Destination).identity), err
+	case TypeFederationUpstream:
+		return s.newHopMatcher()
 	case typeDelayed:
 		return nil, invalid("Invalid argument, 'x-delayed-message' can't be used for 'x-delayed-type'")
 	}

@@ -17,6 +17,8 @@ type Parameter struct {
 	VHost, Component string `cbor:",omitempty"`
 	Name             string
 	Value            json.RawMessage `cbor:",omitempty"`
+	// Creator is the Actor who last set it. It is empty when the broker itself did.
+	Creator string `cbor:",omitempty"`
 }
 
 // Component is a part of the broker that parameters configure. It is called on the catalog's
@@ -73,7 +75,7 @@ func (cmd *SetParameter) decide(p *plan) error {
 		}
 		old = v.Parameter(cmd.Component, cmd.Name)
 	}
-	parameter := &Parameter{VHost: cmd.VHost, Component: cmd.Component, Name: cmd.Name}
+	parameter := &Parameter{VHost: cmd.VHost, Component: cmd.Component, Name: cmd.Name, Creator: cmd.Actor}
 	if !cmd.Remove {
 		var value bytes.Buffer
 		if json.Compact(&value, cmd.Value) != nil {
@@ -84,7 +86,8 @@ func (cmd *SetParameter) decide(p *plan) error {
 			return err
 		}
 	}
-	if isNews(old != nil, old != nil && bytes.Equal(old.Value, parameter.Value), cmd.Remove) {
+	same := old != nil && bytes.Equal(old.Value, parameter.Value) && (cmd.Actor == "" || cmd.Actor == old.Creator)
+	if isNews(old != nil, same, cmd.Remove) {
 		p.add(change{Parameter: parameter, Remove: cmd.Remove})
 	}
 	return nil

@@ -73,7 +73,7 @@ func (s *PolicySpec) check() error {
 		return invalid("apply-to '%s' unrecognised; should be one of %v", s.ApplyTo, policyTargets)
 	}
 	_, badPattern := compilePattern("pattern", s.Pattern)
-	return cmp.Or(checkName("name", s.Name), badPattern, s.checkDefinition())
+	return cmp.Or(checkName("name", s.Name), badPattern, s.checkDefinition(), checkFederation(s.Definition))
 }
 
 func (c *Catalog) applyPolicy(spec *PolicySpec, remove bool) {

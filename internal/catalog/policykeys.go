@@ -47,11 +47,11 @@ var policyKeys = map[string]policyKeyRule{
 	"max-length-bytes":        {atLeast(0), stricterWins},
 	"message-ttl":             {atLeast(0), stricterWins},
 	"overflow":                {knownOverflow, operatorWins},
-	"federation-upstream":     {check: anyString},
-	"federation-upstream-set": {check: anyString},
+	UpstreamKey:               {check: anyString},
+	UpstreamSetKey:            {check: anyString},
+	UpstreamPatternKey:        {check: anyString},
 
 	// These have no effect here. Definitions from RabbitMQ carry them, so they are kept.
-	"federation-upstream-pattern":   {check: anyString},
 	"initial-cluster-size":          {check: atLeast(0)},
 	"max-age":                       {check: maxAge},
 	"max-in-memory-bytes":           {atLeast(0), stricterWins},

@@ -179,6 +179,7 @@ func (c *Catalog) applyQueue(spec *QueueSpec, remove bool) {
 	q.refresh(v)
 	c.observer.QueueAdded(q)
 	v.queues.Set(q.Name, q)
+	c.noteIfFederated(&q.destination)
 	if !q.ReplyTo {
 		v.listedQueues++
 	}
