@@ -28,6 +28,7 @@ type Loop struct {
 	doorbell doorbell
 	worker   Worker
 	stopping atomic.Bool
+	workTime workTime
 
 	conns      map[int]*Conn
 	readable   connList
@@ -104,8 +105,10 @@ func (l *Loop) onEvent(fd int, event netpoll.IOEvent, flags netpoll.IOFlags) err
 	if l.stopping.Load() {
 		return gnet.ErrEngineShutdown
 	}
+	l.workTime.begin()
 	l.turn()
 	if l.idle() {
+		l.workTime.end()
 		l.doorbell.silence()
 		if !l.idle() { // work that came while the bell was still ringing did not ring it
 			l.Wake()

@@ -6,6 +6,7 @@ import (
 	"runtime/pprof"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"leveret.example/leveret/internal/catalog"
@@ -26,6 +27,8 @@ type Group struct {
 	shards  []*shard
 	running sync.WaitGroup
 	placement
+
+	queuesCreated, queuesDeleted atomic.Uint64
 }
 
 // NewGroup returns shards that are not running yet. The environment must be complete by Start.
@@ -166,6 +169,7 @@ func (g *Group) RemoveFromCatalog(index int, id mail.QueueID) {
 
 // QueueAdded creates a queue on its shard.
 func (g *Group) QueueAdded(q *catalog.Queue) {
+	g.queuesCreated.Add(1)
 	g.queueCounts[q.Shard]++
 	g.sendSettings(mail.Create, q)
 }
@@ -181,6 +185,7 @@ func (g *Group) sendSettings(kind mail.Kind, q *catalog.Queue) {
 
 // QueueRemoved destroys a queue on its shard.
 func (g *Group) QueueRemoved(q *catalog.Queue) {
+	g.queuesDeleted.Add(1)
 	g.queueCounts[q.Shard]--
 	g.Send(q.Shard, mail.New(mail.Destroy, q.ID))
 }

@@ -12,7 +12,8 @@ type target struct {
 	name       string
 	exchange   *catalog.Exchange // nil for the default one
 	rule       *catalog.TopicRule
-	generation uint64 // of the catalog, when this was found
+	generation uint64  // of the catalog, when this was found
+	published  *uint64 // this shard's count for the exchange
 }
 
 func (t *target) checkKeys(key []byte, extraKeys [][]byte) error {
@@ -41,6 +42,7 @@ func (ch *channel) targetFor(name []byte) (*target, error) {
 			return nil, err
 		}
 	}
+	ch.creditExchange()
 	ch.lastTarget = t
 	return t, nil
 }
@@ -62,6 +64,7 @@ func (c *connection) findTarget(name string, generation uint64) (*target, error)
 	if c.targets == nil || c.targetsGeneration != generation {
 		c.targets, c.targetsGeneration = map[string]*target{}, generation
 	}
+	t.published = c.host.history.exchanges.of(ExchangeID{c.vhost, t.exchange}, c.host.exchangeExists)
 	c.targets[name] = t
 	return t, nil
 }

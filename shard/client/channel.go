@@ -4,6 +4,7 @@ import (
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/tally"
 )
 
 type channelState uint8
@@ -29,6 +30,8 @@ type channel struct {
 	lastQueue   string       // what an empty queue name stands for
 	asked       int          // requests not answered yet
 	onDrained   []func()
+	counts      tally.Counts
+	credited    uint64 // publishes that an exchange's count includes
 
 	content
 	flights
@@ -53,6 +56,7 @@ func (c *connection) openChannel(number uint16, id frame.MethodID, args []byte) 
 			}
 			ch := &channel{conn: c, host: c.host, number: number, address: c.host.newAddress()}
 			c.channels[number], c.host.channels[ch.address.Channel] = ch, ch
+			ch.noteOpened()
 			ch.send(frame.ChannelOpenOK{})
 			return nil
 		}), id)

@@ -49,6 +49,7 @@ func (ch *channel) handleWhileClosed(id frame.MethodID) {
 func (ch *channel) freeNumber() {
 	ch.dropAssembly()
 	ch.conn.admission.CloseChannel()
+	ch.retire()
 	delete(ch.conn.channels, ch.number)
 	ch.conn.lastChannel = nil
 }

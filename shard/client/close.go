@@ -138,6 +138,7 @@ func (c *connection) Closed(cause error) {
 func (c *connection) forgetIfDone() {
 	if c.drained && c.disconnected {
 		c.timer.Stop()
+		c.retire()
 		delete(c.host.connections, c)
 		c.host.checkStopped()
 	}

@@ -41,6 +41,8 @@ type connection struct {
 	frameMax         int
 	channelMax       int
 	ownsQueues       bool
+	identity         *Identity // nil until it is open
+	unlisted         bool
 
 	targets           map[string]*target // by exchange name
 	targetsGeneration uint64

@@ -8,6 +8,7 @@ import (
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/tally"
 )
 
 // consumer is the channel's side of a subscription. basic.get uses one with no id.
@@ -17,6 +18,7 @@ type consumer struct {
 	id      uint64
 	tag     []byte
 	noAck   bool
+	terms   Terms
 
 	stopping bool
 	member   budget.Member
@@ -76,6 +78,7 @@ func (ch *channel) subscribe(q *catalog.Queue, m *frame.BasicConsume) *consumer 
 		m.ConsumerTag = generatedName("amq.ctag-")
 	}
 	c := &consumer{channel: ch, queue: q, id: ch.host.newID(), tag: []byte(m.ConsumerTag), noAck: m.NoAck}
+	c.terms = Terms{Exclusive: m.Exclusive, Prefetch: ch.prefetch, Arguments: m.Arguments}
 	if ch.consumers == nil {
 		ch.consumers, ch.byTag = map[uint64]*consumer{}, map[string]*consumer{}
 	}
@@ -168,6 +171,7 @@ func (ch *channel) get(m *frame.BasicGet) error {
 		if len(answer.Runs) > 0 {
 			ch.deliverGet(&answer.Runs[0], answer.Count)
 		} else if answer.Outcome == mail.OK {
+			ch.counts[tally.GotNothing]++
 			ch.send(frame.BasicGetEmpty{})
 		}
 		return outcomeError(answer, q)

@@ -7,6 +7,7 @@ import (
 	"leveret.example/leveret/shard/budget"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
+	"leveret.example/leveret/shard/tally"
 )
 
 // flushSize is the output that is written at once, while it is still in the cache.
@@ -25,6 +26,7 @@ func (ch *channel) deliver(c *consumer, l *mail.Letter) {
 		run := &l.Runs[i]
 		count += uint64(run.Count)
 		c.owed += run.Size()
+		ch.counts.AddDelivery(tally.Delivered, c.noAck, run)
 		firstTag := ch.noteDelivered(c, run)
 		// A closing channel returns these to their queue. Those that need no ack exist nowhere else.
 		if ch.state == open || c.noAck {
@@ -44,17 +46,24 @@ func (ch *channel) sendRun(c *consumer, run *message.Run, firstTag uint64) {
 	out := ch.conn.socket.Output()
 	method := frame.BasicDeliver{ConsumerTag: c.tag, DeliveryTag: firstTag, Redelivered: run.Redelivered}
 	var m message.Message
+	publishedAt, since := run.Front().Time, firstTag
 	for records := run.Records(); len(records) > 0; method.DeliveryTag++ {
-		records = m.Read(records)
+		if records = m.Read(records); m.Time != publishedAt {
+			ch.host.noteWaited(publishedAt, method.DeliveryTag-since)
+			publishedAt, since = m.Time, method.DeliveryTag
+		}
 		method.Exchange, method.RoutingKey = m.Exchange, m.Key
 		out.B = method.Append(out.B, ch.number)
 		ch.sendContent(&m, run.Chunk)
 	}
+	ch.host.noteWaited(publishedAt, method.DeliveryTag-since)
 }
 
 func (ch *channel) deliverGet(run *message.Run, ready uint64) {
 	var m message.Message
 	m.Read(run.Records())
+	ch.counts.AddDelivery(tally.Got, ch.getter.noAck, run)
+	ch.host.noteWaited(m.Time, 1)
 	ch.send(frame.BasicGetOK{
 		DeliveryTag: ch.noteDelivered(ch.getter, run), Redelivered: run.Redelivered,
 		Exchange: m.Exchange, RoutingKey: m.Key, MessageCount: countField(ready),

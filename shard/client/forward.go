@@ -20,9 +20,14 @@ type courier struct {
 	letters  int
 	placed   ids.Set
 	unplaced ids.Set
+	request  uint64 // the ticket of a Redrive
 }
 
 func (h *Host) forward(l *mail.Letter) {
+	if l.Reason == mail.Redriven {
+		h.redrive(l)
+		return
+	}
 	s, ticket := l.Settings, h.newID()
 	c := &courier{source: l.Queue, reason: l.Reason, size: l.Count, mustLand: s.DeadLetter != nil && s.DeadLetter.AtLeastOnce}
 	vhost := h.Catalog.VHost(s.VHost)
@@ -106,4 +111,7 @@ func (h *Host) finishForward(ticket uint64) {
 		report(mail.Postpone, &c.unplaced)
 	}
 	report(mail.Forwarded, &c.placed)
+	if c.reason == mail.Redriven {
+		h.answerRedrive(c)
+	}
 }

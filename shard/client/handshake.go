@@ -63,6 +63,7 @@ func (c *connection) open(m *frame.ConnectionOpen) (err error) {
 		return err
 	}
 	c.state, c.vhost, c.channels = running, vhost, map[uint16]*channel{}
+	c.noteOpened()
 	c.send(0, frame.ConnectionOpenOK{})
 	c.scheduleHeartbeat()
 	return nil

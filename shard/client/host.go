@@ -63,6 +63,9 @@ type Host struct {
 
 	publishWindows, consumerWindows budget.Budget
 
+	history     history
+	unroutables unroutables
+
 	alarm   string // why publishers are blocked
 	stopped func() // set once the broker is stopping
 }

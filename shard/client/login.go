@@ -16,8 +16,8 @@ func (c *connection) mechanisms() []string {
 	if offered == nil {
 		offered = []string{"PLAIN", "AMQPLAIN"}
 	}
-	switch inProcess := c.socket.Identity != "" && c.socket.TLS == nil; {
-	case inProcess:
+	switch {
+	case isInProcess(&c.socket.Peer):
 		return []string{external}
 	case c.socket.Identity == "":
 		return slices.DeleteFunc(offered, func(name string) bool { return name == external })

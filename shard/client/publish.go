@@ -29,6 +29,7 @@ func (ch *channel) publish() error {
 		h.writer.Write(m, &run)
 	}
 	if ch.transaction != nil {
+		*to.published++
 		err = ch.holdPublish(&run, queues, ch.mandatory)
 	} else {
 		ch.launch(m, &run, queues, ch.mandatory)
@@ -47,7 +48,7 @@ func (ch *channel) launch(m *message.Message, run *message.Run, queues []*catalo
 		run.First = ch.published
 		ch.boarding.letters += ch.host.addToLetters(m, run, queues, ch.address, ch.nextTicket())
 		ch.boarding.size += run.Size()
-	} else if mandatory {
+	} else if ch.noteUnroutable(m, mandatory); mandatory {
 		ch.sendBack(m)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
+	"leveret.example/leveret/shard/tally"
 )
 
 // delivery says which messages a span of delivery tags stands for.
@@ -149,6 +150,9 @@ func (ch *channel) addToSettle(c *consumer, messages ids.Range) {
 		c.settling = c.letter(ch.gatheredKind)
 	}
 	c.settling.IDs = ids.Append(c.settling.IDs, messages)
+	if ch.gatheredKind == mail.Settle {
+		ch.counts[tally.Acked] += messages.Len()
+	}
 	if c.id != 0 {
 		ch.used -= messages.Len()
 	}

@@ -47,6 +47,7 @@ func (ch *channel) selectTransactions(*frame.TxSelect) error {
 		return frame.Errorf(frame.PreconditionFailed, "cannot switch from confirm to tx mode")
 	}
 	if ch.transaction == nil {
+		ch.creditExchange()
 		ch.transaction = new(transaction)
 	}
 	return ch.reply(false, frame.TxSelectOK{})

@@ -53,6 +53,10 @@ const (
 
 	// From the node to a queue.
 
+	Locate  // IDs[0] are positions; answered by Answer, with the ready messages there in IDs
+	Peek    // answered by Answer, with Runs from the start of IDs[0], redelivered if below Count
+	Redrive // a Peek's Runs go back to where they died; answered by Answer: Count have gone, IDs stay
+
 	Create       // starts the queue with Settings
 	Configure    // replaces its Settings
 	Destroy      // the catalog has forgotten the queue
@@ -119,6 +123,7 @@ const (
 	OverDeliveryLimit
 	Due      // their delay has passed
 	Returned // a quorum queue counts the failed delivery
+	Redriven // they are dead letters, on their way back
 	ReasonCount
 )
 

@@ -6,6 +6,7 @@ import (
 
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
+	"leveret.example/leveret/shard/tally"
 )
 
 const (
@@ -25,6 +26,7 @@ type dispatcher struct {
 	standby     []*consumer    // with a single active consumer: that one, then the rest
 	getters     []*mail.Letter // waiting for the store
 	urgentTaken uint64
+	counters
 }
 
 // awaited reports whether someone might take the next message at once.
@@ -93,8 +95,11 @@ func (q *queue) serveGetters() (all bool) {
 		l := q.getters[0]
 		if run, ok := q.take(1, wholeRun, l.Flags); ok {
 			l.Runs = append(l.Runs, run)
+			q.countDelivery(tally.Got, l.Flags, &run)
 		} else if q.ready > 0 {
 			return false
+		} else {
+			q.counts[tally.GotNothing]++
 		}
 		q.getters = slices.Delete(q.getters, 0, 1)
 		q.answer(l, mail.OK)
@@ -171,6 +176,7 @@ func (q *queue) serve(c *consumer, share uint64) (served bool) {
 		if !ok {
 			break
 		}
+		q.countDelivery(tally.Delivered, c.flags, &run)
 		count = uint64(run.Count)
 		share, c.window, served = share-count, c.window-run.Size(), true
 		if c.flags&mail.NoAck == 0 {

@@ -149,6 +149,10 @@ func (q *queue) forwarded(l *mail.Letter) {
 }
 
 func (q *queue) postpone(l *mail.Letter) {
+	if l.Reason == mail.Redriven {
+		q.keepUndriven(l)
+		return
+	}
 	for _, r := range l.IDs {
 		q.laneOf(r).leaving[l.Reason].later.Add(r)
 	}

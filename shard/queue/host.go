@@ -96,7 +96,11 @@ func (h *Host) Handle(l *mail.Letter) {
 	case q.deleting:
 		q.parked = append(q.parked, l)
 		return
+	case l.Kind >= mail.Locate && l.Kind <= mail.Redrive:
+		q.browse(l)
+		return
 	default:
+		q.countTakenBack(l)
 		q.handle(l)
 		return
 	}
@@ -108,7 +112,7 @@ func (h *Host) bounce(l *mail.Letter) {
 	switch l.Kind {
 	case mail.Publish:
 		h.reply(l, mail.Confirm) // as if it had come just before the delete
-	case mail.Consume, mail.Halt, mail.Cancel, mail.Get, mail.Inspect, mail.Purge, mail.Delete:
+	case mail.Consume, mail.Halt, mail.Cancel, mail.Get, mail.Inspect, mail.Purge, mail.Delete, mail.Locate, mail.Peek, mail.Redrive:
 		l.Outcome, l.Count = mail.NoQueue, 0
 		h.reply(l, mail.Answer)
 	default:

@@ -39,6 +39,7 @@ func (q *queue) publish(l *mail.Letter) {
 		}
 	}
 	q.commit()
+	q.countPublish(l)
 	q.noteEntered(l)
 	if mustSync && added {
 		q.afterSync(l)

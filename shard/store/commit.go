@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
@@ -109,8 +110,12 @@ func (c *core) end(sync bool) error {
 	if sync && len(c.batch.placements) == 0 {
 		c.files.writer.Put(record.Header{Kind: record.Mark}, nil, nil)
 	}
+	started := time.Now()
 	if err := c.files.finish(sync); err != nil {
 		return c.fail(err)
+	}
+	if sync && c.Synced != nil {
+		c.Synced(time.Since(started))
 	}
 	c.unmarked = true
 	if sync {

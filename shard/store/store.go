@@ -32,6 +32,8 @@ type Options struct {
 	// Stalled gets the cause when writes start failing, and nil when they work again. Open itself
 	// may call it.
 	Stalled func(cause error)
+	// Synced, if set, is told how long each synced write of the log took.
+	Synced func(time.Duration)
 }
 
 // Recovered is a queue that has had persistent messages and was not dropped.
