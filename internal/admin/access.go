@@ -13,7 +13,8 @@ import (
 type level uint8
 
 const (
-	management    level = iota // any of the four tags
+	anyone        level = iota // without a login
+	management                 // any of the four tags
 	member                     // and permissions in the vhost
 	observer                   // a member, or a monitoring user
 	policymaker                // that tag, and permissions in the vhost

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"leveret.example/leveret/frame"
 )
@@ -31,6 +32,26 @@ func badRequest(format string, args ...any) error {
 	return &failure{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
 }
 
+// badRequestFrom makes 400 of an error that has no status yet.
+func badRequestFrom(err error) error {
+	if _, has := errors.AsType[*failure](err); has || err == nil {
+		return err
+	}
+	return badRequest("%v", err)
+}
+
+// validationFailed words the refusal of a policy or a parameter as clients expect.
+func validationFailed(err error) error {
+	if refusal, ok := errors.AsType[*frame.Exception](err); ok && refusal.Code == frame.PreconditionFailed {
+		return badRequest("Validation failed\n\n%s", strings.TrimPrefix(reasonOf(refusal), "Validation failed\n\n"))
+	}
+	return err
+}
+
+func reasonOf(refusal *frame.Exception) string {
+	return strings.TrimPrefix(refusal.Text, refusal.Code.String()+" - ")
+}
+
 // failureOf gives a refusal by the catalog or over AMQP the status that RabbitMQ gives it.
 func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
@@ -38,12 +59,12 @@ func failureOf(err error) *failure {
 	}
 	refusal, ok := errors.AsType[*frame.Exception](err)
 	switch {
-	case !ok || refusal.Code == frame.InternalError:
+	case !ok || refusal.Code == frame.InternalError || refusal.Code == frame.ResourceError:
 		return &failure{http.StatusInternalServerError, "internal_server_error", err.Error()}
 	case refusal.Code == frame.NotFound:
-		return &failure{http.StatusNotFound, "not_found", refusal.Text}
+		return &failure{http.StatusNotFound, "not_found", reasonOf(refusal)}
 	case refusal.Code == frame.AccessRefused:
-		return &failure{http.StatusUnauthorized, "not_authorised", refusal.Text}
+		return &failure{http.StatusUnauthorized, "not_authorised", reasonOf(refusal)}
 	}
-	return &failure{http.StatusBadRequest, "bad_request", refusal.Text}
+	return &failure{http.StatusBadRequest, "bad_request", reasonOf(refusal)}
 }

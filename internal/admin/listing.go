@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/http"
 	"reflect"
@@ -37,7 +38,7 @@ type page struct {
 	TotalCount    int   `json:"total_count"`
 }
 
-// arrange returns a list, or a page if the query asks for one.
+// arrange returns a listing, or a page if the query asks for one.
 func (l listing) arrange(r *request) (any, error) {
 	query := r.URL.Query()
 	if key := query.Get("sort"); key != "" {
@@ -47,7 +48,7 @@ func (l listing) arrange(r *request) (any, error) {
 		slices.Reverse(l.rows)
 	}
 	if !query.Has("page") {
-		return narrowAll(l.rows, columnsOf(r)), nil
+		return listing{narrowAll(l.rows, columnsOf(r))}, nil
 	}
 
 	p := page{TotalCount: len(l.rows)}
@@ -64,10 +65,11 @@ func (l listing) arrange(r *request) (any, error) {
 	}
 	p.FilteredCount, p.PageCount = len(rows), (len(rows)+p.PageSize-1)/p.PageSize
 	if p.Page > max(1, p.PageCount) {
-		return nil, &failure{http.StatusBadRequest, "bad_request", "page_out_of_range"}
+		return nil, &failure{http.StatusBadRequest, "page_out_of_range",
+			fmt.Sprintf("Page out of range, page: %d page size: %d, len: %d", p.Page, p.PageSize, len(rows))}
 	}
 	rows = rows[(p.Page-1)*p.PageSize:]
-	p.Items = narrowAll(rows[:min(len(rows), p.PageSize)], columnsOf(r))
+	p.Items = narrowAll(append([]any{}, rows[:min(len(rows), p.PageSize)]...), columnsOf(r))
 	p.ItemCount = len(p.Items)
 	return p, nil
 }

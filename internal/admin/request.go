@@ -54,10 +54,7 @@ func (r *request) decodeWithin(limit int64, target any) error {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return badRequest("not_json")
 	}
-	if err != nil {
-		return badRequest("%v", err)
-	}
-	return nil
+	return badRequestFrom(err)
 }
 
 // flag reports whether a query parameter is "true".

@@ -44,8 +44,9 @@ func segmentsOf(u *url.URL) []string {
 
 func (r *route) matches(segments []string) bool {
 	return slices.EqualFunc(r.segments, segments, func(own, given string) bool {
-		_, open := placeholder(own)
-		return open || own == given
+		// Only an exchange can have no name. Elsewhere an empty one would widen the request to all.
+		name, open := placeholder(own)
+		return own == given || open && (given != "" || name == "exchange" || name == "source")
 	})
 }
 

@@ -3,7 +3,6 @@
 package admin
 
 import (
-	"encoding/json"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -23,20 +22,15 @@ var guardedRoots = []string{"api", "metrics", "debug"}
 
 type server struct {
 	Broker
-	origins http.CrossOriginProtection
-}
-
-// reply is a result with a status other than 200. A nil body sends none.
-type reply struct {
-	status   int
-	body     any
-	location string
+	started  time.Time
+	origins  http.CrossOriginProtection
+	samplers samplers
 }
 
 // NewServer returns a server for the broker.
 func NewServer(broker Broker) *http.Server {
 	return &http.Server{
-		Handler:           &server{Broker: broker},
+		Handler:           &server{Broker: broker, started: time.Now()},
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       idleTimeout,
@@ -60,31 +54,22 @@ func (s *server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
 
 	r := &request{Request: raw}
 	result, err := s.answer(r, segments, header)
-	if list, ok := result.(listing); ok && err == nil {
-		result, err = list.arrange(r)
-	} else if _, raw := result.(http.Handler); !raw && result != nil && r.Method == http.MethodGet {
-		result = narrowResult(result, r)
+	if err == nil {
+		result, err = shape(result, r)
 	}
 	if err != nil {
 		f := failureOf(err)
-		if err == error(errLogin) && r.Header.Get("X-Requested-With") == "" { //nolint:errorlint // never wrapped
+		if f == errLogin && r.Header.Get("X-Requested-With") == "" {
 			header.Set("WWW-Authenticate", `Basic realm="Leveret"`)
 		}
 		result = reply{status: f.status, body: f}
 	}
-	s.send(w, r, result)
+	send(w, r, result)
 }
 
 // consolePolicy lets the console use its own files and this API, and nothing else.
 const consolePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-
-func narrowResult(result any, r *request) any {
-	if _, whole := result.(reply); whole {
-		return result
-	}
-	return narrow(result, columnsOf(r))
-}
 
 func (s *server) answer(r *request, segments []string, header http.Header) (any, error) {
 	method := r.Method
@@ -101,6 +86,9 @@ func (s *server) answer(r *request, segments []string, header http.Header) (any,
 	// A browser adds a remembered login to requests that another site's page makes.
 	if err := s.origins.Check(r.Request); err != nil {
 		return nil, &failure{http.StatusForbidden, "forbidden", "a page of another site may not change anything"}
+	}
+	if route.level == anyone {
+		return route.handle(s, r)
 	}
 	if err := s.logIn(r); err != nil {
 		return nil, err
@@ -121,29 +109,4 @@ func (s *server) answer(r *request, segments []string, header http.Header) (any,
 		return nil, errNotFound
 	}
 	return route.handle(s, r)
-}
-
-func (s *server) send(w http.ResponseWriter, r *request, result any) {
-	answer := reply{status: http.StatusOK, body: result}
-	switch result := result.(type) {
-	case nil:
-		answer.status = http.StatusNoContent
-	case reply:
-		answer = result
-	case http.Handler:
-		result.ServeHTTP(w, r.Request)
-		return
-	}
-	if answer.location != "" {
-		w.Header().Set("Location", answer.location)
-	}
-	if answer.body == nil {
-		w.WriteHeader(answer.status)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(answer.status)
-	if err := json.NewEncoder(w).Encode(answer.body); err != nil {
-		s.Logger.Debug("HTTP answer cut short", "peer", r.RemoteAddr, "error", err)
-	}
 }

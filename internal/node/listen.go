@@ -56,7 +56,7 @@ func (n *Node) listen() error {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var serving sync.WaitGroup
-	web := admin.NewServer(n.adminBroker())
+	web := admin.NewServer(n.adminBroker(listeners, sockets))
 	web.ErrorLog = log.New(withoutHealthChecks{web.ErrorLog}, "", 0)
 	for i, l := range listeners {
 		serving.Go(func() {

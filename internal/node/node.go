@@ -13,6 +13,7 @@ import (
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/message"
 	"leveret.example/leveret/shard/store/disk"
+	"leveret.example/leveret/shard/tally"
 )
 
 // Node is a running broker.
@@ -24,6 +25,8 @@ type Node struct {
 	addresses map[Protocol][]string
 	closers   []func() error // in the order of starting
 	door      door
+	alarms    *alarm.Watcher
+	syncTimes tally.SharedTimes
 }
 
 // Start returns once the node has recovered its data and is accepting clients.
@@ -41,7 +44,7 @@ func Start(config Config) (*Node, error) {
 		Limits: cmp.Or(config.Limits, client.DefaultLimits), Pool: new(message.Pool), Logger: config.Logger,
 		ServerProperties: serverProperties(config.ClusterName), Mechanisms: config.Mechanisms,
 	}
-	for _, step := range []func() error{n.lockData, n.startBroker, n.loadDefinitions, n.setQueueTypes, n.listen} {
+	for _, step := range []func() error{n.lockData, n.startBroker, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.Stop())
 		}

@@ -18,6 +18,11 @@ func Version() string {
 	return info.Main.Version
 }
 
+func nodeName() string {
+	host, _ := os.Hostname()
+	return "leveret@" + host
+}
+
 func serverProperties(clusterName string) frame.Table {
 	var capabilities frame.Table
 	for _, name := range []string{
@@ -26,10 +31,9 @@ func serverProperties(clusterName string) frame.Table {
 	} {
 		capabilities = capabilities.With(name, frame.BoolValue(true))
 	}
-	host, _ := os.Hostname()
 	return frame.Table{}.
 		With("capabilities", frame.TableValue(capabilities)).
-		With("cluster_name", frame.StringValue(cmp.Or(clusterName, "leveret@"+host))).
+		With("cluster_name", frame.StringValue(cmp.Or(clusterName, nodeName()))).
 		With("platform", frame.StringValue(runtime.Version())).
 		With("product", frame.StringValue("Leveret")).
 		With("version", frame.StringValue(RabbitMQVersion)).

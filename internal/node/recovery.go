@@ -19,6 +19,7 @@ func (n *Node) startBroker() (err error) {
 	n.onStop(n.shards.Close)
 	alarms := alarm.Watch(config.Watermarks, config.Gauges, config.Logger, n.shards.SetAlarm)
 	n.onStop(alarms.Close)
+	n.alarms = alarms
 
 	damaged, err := n.openCatalog()
 	if err != nil {
@@ -26,7 +27,7 @@ func (n *Node) startBroker() (err error) {
 	}
 	messages, recovered, err := store.Open(store.Options{
 		Dir: config.DataDir, Disk: config.Disk, Pool: n.env.Pool, Logger: config.Logger,
-		Done: n.shards.Stored, Stalled: alarms.SetDiskFailure,
+		Done: n.shards.Stored, Stalled: alarms.SetDiskFailure, Synced: n.syncTimes.Record,
 	})
 	if err != nil {
 		return err
