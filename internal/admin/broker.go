@@ -7,6 +7,7 @@ import (
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/link"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/tally"
 )
@@ -20,6 +21,7 @@ type Broker struct {
 	MaxMessageSize           int
 
 	Catalog   *catalog.Catalog
+	Links     *link.Manager
 	Shards    *shard.Group
 	Alarms    *alarm.Watcher
 	SyncTimes *tally.SharedTimes

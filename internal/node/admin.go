@@ -19,6 +19,7 @@ func (n *Node) adminBroker(listeners []Listener, sockets []*net.TCPListener) adm
 		Name: nodeName(), ClusterName: n.config.ClusterName, Version: Version(), RabbitMQVersion: RabbitMQVersion,
 		MaxMessageSize: n.env.MaxMessageSize,
 		Catalog:        n.env.Catalog,
+		Links:          n.links,
 		Shards:         n.shards,
 		Alarms:         n.alarms,
 		SyncTimes:      &n.syncTimes,

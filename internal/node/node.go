@@ -9,6 +9,7 @@ import (
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/link"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/message"
@@ -25,6 +26,7 @@ type Node struct {
 	addresses map[Protocol][]string
 	closers   []func() error // in the order of starting
 	door      door
+	links     *link.Manager
 	alarms    *alarm.Watcher
 	syncTimes tally.SharedTimes
 }
@@ -44,7 +46,7 @@ func Start(config Config) (*Node, error) {
 		Limits: cmp.Or(config.Limits, client.DefaultLimits), Pool: new(message.Pool), Logger: config.Logger,
 		ServerProperties: serverProperties(config.ClusterName), Mechanisms: config.Mechanisms,
 	}
-	for _, step := range []func() error{n.lockData, n.startBroker, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen} {
+	for _, step := range []func() error{n.lockData, n.startBroker, n.prepareLinks, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen, n.startLinks} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.Stop())
 		}

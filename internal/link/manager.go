@@ -1,0 +1,192 @@
+// Package link moves messages between brokers: shovels, federated exchanges and federated queues.
+// Every link is an ordinary client of both its ends, so it has no power that its users lack, and
+// costs the shards no more than any client does.
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"leveret.example/leveret/internal/catalog"
+)
+
+// MaxLinks is the most links that a node runs. Each takes up to three descriptors.
+const MaxLinks = 4096
+
+// errRemoved ends a link that nothing defines any more, as opposed to one that will be back.
+var errRemoved = errors.New("the link was removed")
+
+// Broker is the node that the links belong to.
+type Broker struct {
+	Catalog     *catalog.Catalog
+	Connect     func(user string) (net.Conn, error)
+	ClusterName string
+	Logger      *slog.Logger
+}
+
+// Manager keeps one link running for each that the catalog's parameters and policies call for.
+type Manager struct {
+	broker  Broker
+	stale   atomic.Bool
+	wake    signal
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	lock    sync.Mutex
+	started bool
+	jobs    map[Key]*job
+	// latest is the last goroutine for a key. The next waits for it, so two never share a queue.
+	latest map[Key]chan struct{}
+}
+
+type job struct {
+	blueprint
+	state *state
+	stop  context.CancelCauseFunc
+}
+
+// NewManager checks definitions from now on, and runs none until Start.
+func NewManager(broker Broker) (*Manager, error) {
+	m := &Manager{broker: broker, wake: newSignal(), jobs: map[Key]*job{}, latest: map[Key]chan struct{}{}}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	err := broker.Catalog.Do(&catalog.WatchFederation{Changed: m.markStale})
+	for _, component := range []string{ShovelComponent, UpstreamComponent, UpstreamSetComponent} {
+		err = cmp.Or(err, broker.Catalog.Do(&catalog.Register{Name: component, Component: m}))
+	}
+	return m, err
+}
+
+// Start runs the links.
+func (m *Manager) Start() {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.started = true
+	m.running.Go(func() {
+		for {
+			select {
+			case <-m.wake:
+				m.withJobs(func() {})
+			case <-m.ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+// Stop ends every link, and leaves what they have upstream in place. The broker must still be up.
+func (m *Manager) Stop() error {
+	m.lock.Lock()
+	m.started = false
+	m.lock.Unlock()
+	m.cancel()
+	m.running.Wait()
+	return nil
+}
+
+// Statuses returns those of all links, in a fixed order.
+func (m *Manager) Statuses() (all []Status) {
+	m.withJobs(func() {
+		for _, j := range m.jobs {
+			all = append(all, j.state.snapshot())
+		}
+	})
+	slices.SortFunc(all, func(a, b Status) int {
+		return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.Upstream, b.Upstream), cmp.Compare(a.UpstreamName, b.UpstreamName))
+	})
+	return all
+}
+
+// Restart stops a link, if it exists, and starts it afresh.
+func (m *Manager) Restart(key Key) {
+	m.withJobs(func() {
+		if j := m.jobs[key]; j != nil && m.started {
+			j.stop(nil)
+			m.start(key, j.blueprint)
+		}
+	})
+}
+
+func (m *Manager) markStale() {
+	m.stale.Store(true)
+	m.wake.raise()
+}
+
+// withJobs lets work see the effect of every change that the catalog has answered.
+func (m *Manager) withJobs(work func()) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if m.started && m.stale.Swap(false) {
+		m.reconcile()
+	}
+	work()
+}
+
+func (m *Manager) reconcile() {
+	wanted := wantedLinks(m.broker.Catalog)
+	for key, j := range m.jobs {
+		switch plan, found := wanted[key]; {
+		case !found:
+			j.stop(errRemoved)
+			delete(m.jobs, key)
+		case plan.version != j.version:
+			j.stop(nil)
+			m.start(key, plan)
+		}
+	}
+	for key, plan := range wanted {
+		if m.jobs[key] != nil {
+			continue
+		}
+		if len(m.jobs) == MaxLinks {
+			m.broker.Logger.Error("some links are not started", "defined", len(wanted), "limit", MaxLinks)
+			return
+		}
+		m.start(key, plan)
+	}
+}
+
+func (m *Manager) start(key Key, plan blueprint) {
+	l, details, err := plan.build()
+	l.broker = &m.broker
+	l.state = &state{
+		Key: key, logger: m.broker.Logger.With("link", key.title(), "vhost", key.VHost),
+		status: Status{Key: key, Phase: Starting, Since: time.Now(), Details: details},
+	}
+	ctx, stop := context.WithCancelCause(m.ctx)
+	m.jobs[key] = &job{plan, l.state, stop}
+	if err != nil {
+		l.fail(err)
+		return
+	}
+	l.status.SourceURI, l.status.DestinationURI = l.source.uris[0].Anonymous(), l.destination.uris[0].Anonymous()
+	previous, done := m.latest[key], make(chan struct{})
+	m.latest[key] = done
+	m.running.Go(func() {
+		if previous != nil {
+			<-previous
+		}
+		if l.run(ctx) || errors.Is(context.Cause(ctx), errRemoved) {
+			brief, cancel := context.WithTimeout(context.Background(), closePatience)
+			defer cancel()
+			l.route.retire(brief, l)
+		}
+		close(done)
+		m.lock.Lock()
+		defer m.lock.Unlock()
+		if m.latest[key] == done {
+			delete(m.latest, key)
+		}
+	})
+}
+
+// NodeName returns the name under which statuses report this node.
+func (m *Manager) NodeName() string { return m.broker.ClusterName }
