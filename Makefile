@@ -1,10 +1,13 @@
-.PHONY: build run test lint interop perf perf-compare profile
+.PHONY: build run release test lint interop perf perf-compare profile
 
 build:
 	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/leveret ./cmd/leveret
 
 run: build
 	bin/leveret serve
+
+release:
+	scripts/release.sh $(TARGETS)
 
 # Property tests draw from this seed. `make test RAPID_SEED=0` draws a new one each time.
 export RAPID_SEED ?= 1
