@@ -37,7 +37,7 @@ func TestMessagePathDoesNotAllocate(t *testing.T) {
 			must(t, consumer.Call(1, frame.BasicConsume{Queue: "q"}, frame.IDBasicConsumeOK, nil))
 			must(t, publisher.Call(1, frame.ConfirmSelect{}, frame.IDConfirmSelectOK, nil))
 
-			publish := appendMessage(nil, test.exchange, "a.b", test.properties, make([]byte, test.size))
+			publish := encodeMessage(test.exchange, "a.b", test.properties, make([]byte, test.size))
 			ack := make([]byte, 0, 32)
 			allocations := testing.AllocsPerRun(500, func() {
 				must(t, publisher.Write(publish))

@@ -29,7 +29,7 @@ func TestUnfinishedBodiesAreLimited(t *testing.T) {
 func TestUncommittedPublishesAreLimited(t *testing.T) {
 	c := dial(t, startNode(t, 1, shard.Near))
 	must(t, c.Call(1, frame.TxSelect{}, frame.IDTxSelectOK, nil))
-	publish := appendMessage(nil, "", "nowhere", frame.NoProperties, make([]byte, 16<<20))
+	publish := encodeMessage("", "nowhere", frame.NoProperties, make([]byte, 16<<20))
 	fill := func(count int) {
 		for range count {
 			must(t, c.Write(publish))

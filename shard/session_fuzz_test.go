@@ -33,8 +33,8 @@ func steps() (all [][]byte) {
 		}
 	}
 	return append(all,
-		appendMessage(nil, "amq.fanout", "", frame.NoProperties, []byte("small")),
-		appendMessage(nil, "amq.fanout", "", frame.NoProperties.With(frame.Expiration, []byte("0")), make([]byte, 200_000)),
+		encodeMessage("amq.fanout", "", frame.NoProperties, []byte("small")),
+		encodeMessage("amq.fanout", "", frame.NoProperties.With(frame.Expiration, []byte("0")), make([]byte, 200_000)),
 	)
 }
 

@@ -38,8 +38,8 @@ func dial(t testing.TB, n *node.Node) *amqpclient.Conn {
 	return c
 }
 
-func appendMessage(dst []byte, exchange, key string, properties frame.Properties, body []byte) []byte {
-	dst = frame.BasicPublish{Exchange: []byte(exchange), RoutingKey: []byte(key)}.Append(dst, 1)
+func encodeMessage(exchange, key string, properties frame.Properties, body []byte) []byte {
+	dst := frame.BasicPublish{Exchange: []byte(exchange), RoutingKey: []byte(key)}.Append(nil, 1)
 	dst = frame.AppendContentHeader(dst, 1, properties, len(body))
 	return frame.AppendBody(dst, 1, body, 128<<10)
 }

@@ -32,7 +32,7 @@ func main() {
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		parser.Errorf("%s", withoutPasswords(err.Error()))
-		os.Exit(usageStatus)
+		parser.Exit(usageStatus)
 	}
 	parser.FatalIfErrorf(command.Run())
 }

@@ -28,7 +28,7 @@ type channel struct {
 	lastTarget  *target
 	transaction *transaction // nil unless selected
 	lastQueue   string       // what an empty queue name stands for
-	asked       int          // requests not answered yet
+	asked       int          // requests, commands and commits not answered yet
 	onDrained   []func()
 	counts      tally.Counts
 	credited    uint64 // publishes that an exchange's count includes
@@ -188,29 +188,36 @@ func (ch *channel) letterTo(q *catalog.Queue, kind mail.Kind) *mail.Letter {
 	return l
 }
 
-// ask starts a request to a queue. The connection reads no more frames until it is answered.
+// ask starts a request to a queue. The channel takes no more frames until it is answered.
 func (ch *channel) ask(q *catalog.Queue, kind mail.Kind, cause frame.MethodID, then func(*mail.Letter) error) *mail.Letter {
 	ch.host.postOutbox()
 	l := ch.letterTo(q, kind)
 	l.Ticket = ch.host.newID()
 	ch.asked++
-	ch.conn.beginWait()
 	ch.host.requests[l.Ticket] = func(answer *mail.Letter) {
 		ch.refuse(then(answer), cause)
-		ch.asked--
-		ch.continueDrain()
-		ch.conn.endWait()
+		ch.answeredOne()
 	}
 	return l
 }
 
+func (ch *channel) answeredOne() {
+	ch.asked--
+	ch.continueDrain()
+}
+
+// busy reports whether the channel waits for something that its later frames must not overtake.
+func (ch *channel) busy() bool { return ch.asked > 0 || ch.state == halting || ch.state == confirming }
+
 // submit runs a catalog command, and then, if it succeeds and the channel is still open, then.
 func (ch *channel) submit(command catalog.Command, cause frame.MethodID, then func() error) error {
+	ch.asked++
 	ch.conn.submit(command, func(err error) {
 		if err == nil && ch.state == open {
 			err = then()
 		}
 		ch.refuse(err, cause)
+		ch.answeredOne()
 	})
 	return nil
 }

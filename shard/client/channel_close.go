@@ -28,11 +28,9 @@ func (ch *channel) close(*frame.ChannelClose) error {
 }
 
 func (ch *channel) drainThenSend(method frame.Method, then func()) {
-	ch.conn.beginWait()
 	ch.drain(func() {
 		ch.send(method)
 		then()
-		ch.conn.endWait()
 	})
 }
 
@@ -90,4 +88,5 @@ func (ch *channel) continueDrain() {
 			then()
 		}
 	}
+	ch.conn.updatePause()
 }

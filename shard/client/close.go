@@ -73,14 +73,14 @@ func (c *connection) closeWith(e *frame.Exception, tell func()) {
 func (c *connection) drain(then func()) {
 	c.timer.Reset(closeTimeout)
 	c.state = draining
-	c.beginWait()
+	c.updatePause()
 	finish := func(error) {
 		c.drained = true
 		if c.admission != nil {
 			c.admission.Close()
 		}
 		then()
-		c.endWait()
+		c.updatePause()
 		c.forgetIfDone()
 	}
 	remaining := 1 + len(c.channels)

@@ -75,14 +75,12 @@ func (c *connection) can(capability string) bool {
 	return value.IsTrue()
 }
 
-// submit runs a catalog command, and reads no more frames until then has run.
+// submit runs a catalog command, and then, back on the shard, then.
 func (c *connection) submit(command catalog.Command, then func(error)) {
 	c.host.postOutbox()
-	c.beginWait()
 	c.host.Catalog.Submit(command, func(err error) {
 		c.host.loop.Do(func() {
 			then(err)
-			c.endWait()
 			c.host.postOutbox()
 		})
 	})

@@ -123,7 +123,7 @@ func (ch *channel) stop(c *consumer, then func()) {
 	l.Consumer, l.Flags = c.id, mail.Stopping.If(ch.host.stopped != nil)
 }
 
-// haltConsumers ends their deliveries. The connection reads on once the last has come.
+// haltConsumers ends their deliveries. The channel goes on once the last has come.
 func (ch *channel) haltConsumers() {
 	for _, c := range ch.consumers {
 		c.stopping = true

@@ -36,7 +36,7 @@ func (c *connection) greet(input []byte) (consumed int) {
 
 func (c *connection) tune(m *frame.ConnectionTuneOK) error {
 	c.state, c.frameMax, c.channelMax = opening, max(minFrameMax, int(min(m.FrameMax, c.host.FrameMax))), int(m.ChannelMax)
-	c.heartbeat.interval = time.Duration(m.Heartbeat) * time.Second
+	c.interval = time.Duration(m.Heartbeat) * time.Second
 	return cmp.Or(
 		checkNegotiated("frame_max", int(m.FrameMax), minFrameMax, int(c.host.FrameMax)),
 		checkNegotiated("channel_max", int(m.ChannelMax), 1, int(c.host.ChannelMax)),

@@ -50,7 +50,17 @@ func (c *connection) step(input []byte) int {
 	case size == 0:
 		return c.beginLargeFrame(input)
 	}
-	c.handleFrame(&f)
+	switch ch := c.channel(f.Channel); {
+	case ch == nil || c.state != running:
+		c.handleFrame(&f)
+	case ch.busy():
+		// Clients mostly wait for the answer, so other channels are seldom held up.
+		c.stalledOn = ch
+		c.updatePause()
+		return 0
+	default:
+		ch.handleFrame(&f)
+	}
 	return size
 }
 
@@ -87,11 +97,8 @@ func (c *connection) channel(number uint16) *channel {
 	return c.lastChannel
 }
 
+// handleFrame takes a frame that is for no open channel.
 func (c *connection) handleFrame(f *frame.Frame) {
-	if ch := c.channel(f.Channel); ch != nil && c.state == running {
-		ch.handleFrame(f)
-		return
-	}
 	id, args := frame.SplitMethod(f.Payload)
 	switch {
 	case f.Type == frame.TypeMethod && f.Channel == 0 && id.Known():

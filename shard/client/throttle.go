@@ -18,7 +18,7 @@ var publishWindows = budget.Budget{Total: 4 << 20, Least: 8 << 10, Most: 2 << 20
 
 // throttle is the reasons for not reading a connection.
 type throttle struct {
-	waits         int // requests that later frames must not overtake
+	stalledOn     *channel // the next frame is for this one, which was busy
 	publisher     budget.Member
 	publishWindow int
 	inFlight      int
@@ -29,8 +29,11 @@ type throttle struct {
 }
 
 func (c *connection) updatePause() {
-	pause := c.waits > 0 ||
-		c.state == running && (c.inFlight > c.publishWindow || c.unsentReplies > maxUnsentReplies || c.blocked)
+	if c.stalledOn != nil && !c.stalledOn.busy() {
+		c.stalledOn = nil
+	}
+	pause := c.state == draining && !c.drained ||
+		c.state == running && (c.stalledOn != nil || c.inFlight > c.publishWindow || c.unsentReplies > maxUnsentReplies || c.blocked)
 	if pause == c.socket.Paused() {
 		return
 	}
@@ -46,16 +49,6 @@ func (c *connection) countPublished(size int) {
 	c.inFlight += size
 	c.publishWindow = c.host.publishWindows.Share(&c.publisher, c.host.now)
 	c.socket.LimitReads(c.publishWindow)
-}
-
-func (c *connection) beginWait() {
-	c.waits++
-	c.updatePause()
-}
-
-func (c *connection) endWait() {
-	c.waits--
-	c.updatePause()
 }
 
 func (c *connection) countReply(size int) {

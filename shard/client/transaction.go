@@ -126,7 +126,7 @@ func (ch *channel) commit(*frame.TxCommit) error {
 	ch.dropPublishes()
 	ch.host.postOutbox()
 	t.committing = true
-	ch.conn.beginWait()
+	ch.asked++
 	ch.continueCommit()
 	return nil
 }
@@ -148,5 +148,5 @@ func (ch *channel) continueCommit() {
 		ch.resetTransaction()
 		ch.send(frame.TxCommitOK{})
 	}
-	ch.conn.endWait()
+	ch.answeredOne()
 }

@@ -69,7 +69,7 @@ func (x *Index[T]) Insert(r Range, value T) {
 		for to < len(x.spans) && x.spans[to].First < r.End {
 			to++
 		}
-		if from == to && from == x.head && x.head > 0 {
+		if to == x.head && x.head > 0 { // reuse the room in front
 			x.head--
 			from--
 		}

@@ -66,7 +66,8 @@ func (s *Set) First(within Range) Range {
 // Ranges yields the members within a range, lowest first. The set may change meanwhile.
 func (s *Set) Ranges(within Range) iter.Seq[Range] {
 	return func(yield func(Range) bool) {
-		for r := s.First(within); !r.Empty() && yield(r); r = s.First(Range{r.End, within.End}) {
+		for r := s.First(within); !r.Empty() && yield(r); {
+			r = s.First(Range{r.End, within.End})
 		}
 	}
 }

@@ -76,7 +76,10 @@ func (q *queue) dispatch() {
 		return
 	}
 	for _, r := range q.rotas {
-		for q.ready > 0 && r.length > 0 && q.serveRound(r) {
+		for q.ready > 0 && r.length > 0 {
+			if !q.serveRound(r) {
+				break
+			}
 		}
 		if r.length > 0 {
 			break // it has credit left, so lower priorities wait
