@@ -17,8 +17,11 @@ import (
 	"leveret.example/leveret/shard/store"
 )
 
-// drainPatience bounds a stop when a failing disk keeps publishes from being taken.
-const drainPatience = 5 * time.Second
+const (
+	// drainPatience bounds a stop when a failing disk keeps publishes from being taken.
+	drainPatience = 5 * time.Second
+	deleteRetry   = 500 * time.Millisecond
+)
 
 // Group is a node's shards, and the way between them, the store and the catalog.
 type Group struct {
@@ -158,11 +161,12 @@ func (g *Group) Stored(l *mail.Letter) {
 	}
 }
 
-// RemoveFromCatalog deletes a queue that has stopped taking messages.
-func (g *Group) RemoveFromCatalog(index int, id mail.QueueID) {
+// RemoveFromCatalog deletes a queue that has stopped taking messages. It never gives up: a failed
+// write may have reached the disk, so the queue must not confirm another message.
+func (g *Group) RemoveFromCatalog(id mail.QueueID) {
 	g.env.Catalog.Submit(&catalog.DeleteQueue{ID: id}, func(err error) {
 		if err != nil {
-			g.Send(index, mail.New(mail.DeleteFailed, id))
+			time.AfterFunc(deleteRetry, func() { g.RemoveFromCatalog(id) })
 		}
 	})
 }

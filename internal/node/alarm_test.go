@@ -160,3 +160,31 @@ func TestAFailingDiskYieldsNoConfirmUntilItRecovers(t *testing.T) {
 		})
 	}
 }
+
+func TestADeleteWaitsForTheDiskAndHoldsUpNoOtherChannel(t *testing.T) {
+	t.Parallel()
+	faulty := new(failingDisk)
+	b := start(t, node.Config{Disk: faulty})
+	t.Cleanup(func() { faulty.syncsFail.Store(false) })
+	c := b.connect()
+	c.declare("doomed", nil)
+	c.declare("other", nil)
+	c.publish("", "other", span(0, 5), small)
+
+	faulty.syncsFail.Store(true)
+	deleting, deleted := c.Channel, make(chan error, 1)
+	go func() {
+		_, err := deleting.QueueDelete("doomed", false, false, false)
+		deleted <- err
+	}()
+	b.log.await(t, "cannot write the catalog")
+	c.openChannel()
+	c.drain("other", span(0, 5))
+	if len(deleted) > 0 {
+		t.Fatalf("the delete was answered without a sync: %v", <-deleted)
+	}
+
+	faulty.syncsFail.Store(false)
+	check(t, await(t, "the delete", deleted))
+	b.restart().expectNoQueue("doomed")
+}

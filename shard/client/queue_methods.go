@@ -49,8 +49,6 @@ func outcomeError(answer *mail.Letter, q *catalog.Queue) error {
 		return frame.Errorf(frame.PreconditionFailed, "%s in use", q)
 	case mail.NotEmpty:
 		return frame.Errorf(frame.PreconditionFailed, "%s not empty", q)
-	case mail.CatalogFault:
-		return frame.Errorf(frame.ResourceError, "cannot write the deletion of %s to disk", q)
 	}
 	return nil
 }

@@ -57,13 +57,12 @@ const (
 	Peek    // answered by Answer, with Runs from the start of IDs[0], redelivered if below Count
 	Redrive // a Peek's Runs go back to where they died; answered by Answer: Count have gone, IDs stay
 
-	Create       // starts the queue with Settings
-	Configure    // replaces its Settings
-	Destroy      // the catalog has forgotten the queue
-	DeleteFailed // the catalog could not forget the queue
-	Stored       // the store has synced the oldest Append that the queue is waiting for
-	Spilled      // the store has finished an Append that the queue sent to free memory
-	Fetched      // the store has finished a Fetch
+	Create    // starts the queue with Settings
+	Configure // replaces its Settings
+	Destroy   // the catalog has forgotten the queue
+	Stored    // the store has synced the oldest Append that the queue is waiting for
+	Spilled   // the store has finished an Append that the queue sent to free memory
+	Fetched   // the store has finished a Fetch
 
 	// From a queue to a channel.
 
@@ -132,11 +131,10 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	OK           Outcome = iota
-	NoQueue              // the queue has been deleted
-	InUse                // consumers stand in the way
-	NotEmpty             // messages stand in the way
-	CatalogFault         // the catalog could not record the change
+	OK       Outcome = iota
+	NoQueue          // the queue has been deleted
+	InUse            // consumers stand in the way
+	NotEmpty         // messages stand in the way
 )
 
 // Letter is one message of the protocol. Whoever holds a letter owns it and its runs, and either

@@ -26,7 +26,6 @@ func (q *queue) expireIfUnused() {
 	if deadline := q.lastUsed + q.settings.Expires; q.host.now <= deadline {
 		q.wakeBy(deadline + 1)
 	} else {
-		q.lastUsed = q.host.now // in case the catalog fails
 		q.beginDelete(nil)
 	}
 }
@@ -34,19 +33,7 @@ func (q *queue) expireIfUnused() {
 // beginDelete freezes the queue, so that the conditions just checked still hold when it goes.
 func (q *queue) beginDelete(deleter *mail.Letter) {
 	q.deleting, q.deleter = true, deleter
-	q.host.outside.RemoveFromCatalog(q.host.shard, q.id)
-}
-
-// endDelete answers the delete, and then handles what came meanwhile.
-func (q *queue) endDelete(outcome mail.Outcome) {
-	parked := q.parked
-	if q.deleter != nil {
-		q.answer(q.deleter, outcome)
-	}
-	q.deleting, q.deleter, q.parked = false, nil, nil
-	for _, l := range parked {
-		q.host.Handle(l)
-	}
+	q.host.outside.RemoveFromCatalog(q.id)
 }
 
 // destroy ends a queue that the catalog has forgotten.
@@ -55,10 +42,14 @@ func (q *queue) destroy() {
 	for _, c := range q.consumers {
 		q.host.reply(q.letterTo(c), mail.Cancelled)
 	}
-	q.parked, q.arrivals = slices.Concat(q.arrivals, q.getters, q.parked), nil
-	q.endDelete(mail.OK)
+	if q.deleter != nil {
+		q.answer(q.deleter, mail.OK)
+	}
+	for _, l := range slices.Concat(q.arrivals, q.getters, q.parked) {
+		q.host.bounce(l)
+	}
 
-	q.dispatcher, q.deleting = dispatcher{}, true
+	q.dispatcher, q.arrivals, q.deleting = dispatcher{}, nil, true
 	q.tellStore()
 	q.synced(notSent)
 	q.releaseConfirms()

@@ -12,8 +12,8 @@ type Outside interface {
 	mail.Sender
 	// Store submits a letter to the store.
 	Store(*mail.Letter)
-	// RemoveFromCatalog leads to a Destroy or a DeleteFailed letter.
-	RemoveFromCatalog(shard int, id mail.QueueID)
+	// RemoveFromCatalog leads to a Destroy letter.
+	RemoveFromCatalog(mail.QueueID)
 }
 
 // Host is one shard's queues.
@@ -90,9 +90,6 @@ func (h *Host) Handle(l *mail.Letter) {
 		q.synced(q.appendsDone + 1)
 	case l.Kind == mail.Destroy:
 		q.destroy()
-	case l.Kind == mail.DeleteFailed:
-		q.endDelete(mail.CatalogFault)
-		q.stir()
 	case q.deleting:
 		q.parked = append(q.parked, l)
 		return

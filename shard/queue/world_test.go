@@ -75,7 +75,7 @@ func (w *world) restart() {
 
 func (w *world) Send(_ int, l *mail.Letter) { w.post = append(w.post, l) }
 
-func (w *world) RemoveFromCatalog(_ int, id mail.QueueID) { w.Send(0, mail.New(mail.Destroy, id)) }
+func (w *world) RemoveFromCatalog(id mail.QueueID) { w.Send(0, mail.New(mail.Destroy, id)) }
 
 func (w *world) Store(l *mail.Letter) {
 	messages := w.disk[l.Queue]
