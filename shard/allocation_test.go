@@ -46,7 +46,8 @@ func TestMessagePathDoesNotAllocate(t *testing.T) {
 				must(t, consumer.Write(frame.BasicAck{DeliveryTag: delivery.DeliveryTag}.Append(ack, 1)))
 				await(t, publisher, frame.IDBasicAck)
 			})
-			if allocations != 0 {
+			// A sync, however many messages it covers, ends with a stat of the lock, which copies its path.
+			if allocations > 1 || allocations > 0 && !test.properties.IsPersistent() {
 				t.Errorf("%v allocations for a publish, its confirm, its delivery and its ack", allocations)
 			}
 		})

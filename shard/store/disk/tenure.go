@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const gatePrefix = "tenure-"
@@ -26,7 +28,8 @@ var ErrLockLost = errors.New("its lock file was removed or replaced, or another 
 type Tenure struct {
 	folder, gate string
 	lock         *os.File
-	identity     fs.FileInfo // of the lock
+	gatedLock    string      // its path through the gate
+	identity     unix.Stat_t // of the lock
 	inherited    []string    // the names that earlier holders left
 	began        time.Time
 	checked      atomic.Int64 // how long after began the last good check started
@@ -35,7 +38,8 @@ type Tenure struct {
 
 func beginTenure(folder string, lock *os.File) (t *Tenure, err error) {
 	t = &Tenure{folder: folder, gate: filepath.Join(folder, gatePrefix+rand.Text()[:8]), lock: lock, began: time.Now()}
-	if t.identity, err = lock.Stat(); err != nil {
+	t.gatedLock = t.throughGate(lockFile)
+	if err := unix.Fstat(int(lock.Fd()), &t.identity); err != nil {
 		return nil, err
 	}
 	if err := t.takeGate(); err != nil {
@@ -81,8 +85,9 @@ func (t *Tenure) throughGate(path string) string { return t.gate + "/../" + file
 func (t *Tenure) Check() error {
 	if !t.lost.Load() {
 		started := time.Since(t.began)
-		found, err := os.Stat(t.throughGate(lockFile))
-		if err == nil && os.SameFile(found, t.identity) {
+		var found unix.Stat_t
+		err := unix.Stat(t.gatedLock, &found)
+		if err == nil && found.Dev == t.identity.Dev && found.Ino == t.identity.Ino {
 			t.checked.Store(int64(started))
 			return nil
 		}
