@@ -33,6 +33,7 @@ func (ch *channel) qos(m *frame.BasicQos) error {
 	limit := uint64(m.PrefetchCount)
 	if !m.Global {
 		ch.prefetch, limit = m.PrefetchCount, 0 // as in RabbitMQ, this lifts the shared limit
+		ch.resizeForCelery()
 	}
 	if limit != ch.limit {
 		ch.limit, ch.waiting = limit, nil
@@ -41,6 +42,19 @@ func (ch *channel) qos(m *frame.BasicQos) error {
 		}
 	}
 	return ch.reply(false, frame.BasicQosOK{})
+}
+
+// resizeForCelery applies a new prefetch to running consumers. A Celery worker raises its prefetch
+// for each countdown that it holds, but sets the global flag only for a product named RabbitMQ.
+func (ch *channel) resizeForCelery() {
+	if product, _ := ch.conn.clientProperties.Get("product"); string(product.Data) != "py-amqp" {
+		return
+	}
+	for _, c := range ch.consumers {
+		if c.id != 0 && !c.queue.ReplyTo {
+			c.letter(mail.Resize).Count = uint64(ch.prefetch)
+		}
+	}
 }
 
 func (ch *channel) recall(c *consumer) {

@@ -42,6 +42,7 @@ const (
 	Postpone                  // IDs of a Forward for Reason found no queue, and are to be tried again
 	Credit                    // Consumer may be sent Window more bytes, or fewer
 	Lend                      // Consumer may take Count more of its channel's shared prefetch
+	Resize                    // Consumer's own prefetch is now Count
 	Recall                    // Consumer gives its loan back by Repay, and from now on heeds Flags
 	Consume                   // starts Consumer with prefetch Count, Window, Priority and Flags; answered by Answer
 	Halt                      // Consumer keeps its place but is sent no more; answered by Answer, after its last Deliver

@@ -39,7 +39,7 @@ func (c *consumer) room() uint64 {
 	case c.prefetch == 0:
 		return math.MaxUint64
 	}
-	return c.prefetch - c.unacked
+	return c.prefetch - min(c.prefetch, c.unacked)
 }
 
 func (q *queue) consumerOf(l *mail.Letter) *consumer {
@@ -124,6 +124,14 @@ func (q *queue) chooseActive() {
 		q.standby = slices.Insert(slices.Delete(q.standby, best, best+1), 0, active)
 	}
 	active.rota.push(active)
+}
+
+func (q *queue) resize(l *mail.Letter) {
+	if c := q.consumerOf(l); c != nil && c.flags&mail.NoAck == 0 {
+		c.prefetch = l.Count
+		q.enlist(c)
+	}
+	l.Free()
 }
 
 func (q *queue) addCredit(l *mail.Letter) {

@@ -141,7 +141,7 @@ func (q *queue) serveRound(r *rota) (more bool) {
 // waitsFor keeps a consumer's turn for a moment if only its window is used up. Otherwise a burst
 // would be split by which shard's credit comes first. A long backlog evens that out by itself.
 func (q *queue) waitsFor(c *consumer) bool {
-	if c.window > 0 || c.halted || len(q.consumers) == 1 || q.ready >= bulkBacklog || c.prefetch != 0 && c.unacked == c.prefetch {
+	if c.window > 0 || c.halted || len(q.consumers) == 1 || q.ready >= bulkBacklog || c.prefetch != 0 && c.unacked >= c.prefetch {
 		return false
 	}
 	if c.waitedUntil == 0 {

@@ -72,6 +72,8 @@ func (q *queue) request(l *mail.Letter) {
 			return
 		}
 		q.answer(l, mail.OK)
+	case mail.Resize:
+		q.resize(l)
 	case mail.Recall:
 		q.recall(l)
 	case mail.Get:
