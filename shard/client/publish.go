@@ -66,7 +66,7 @@ func (h *Host) addToLetters(m *message.Message, run *message.Run, queues []*cata
 		}
 		// A delay queue gets a copy that carries the time at which it is due.
 		due, copied := *m, *run
-		due.Time = h.now + catalog.DelayOf(m.Properties)
+		due.Time = h.now + catalog.DelayOf(m.Properties) + 1 // now is rounded down
 		h.delayWriter.Write(&due, &copied)
 		started += h.outbox.addRun(q, &copied, 1, sender, ticket)
 	}
