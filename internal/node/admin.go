@@ -8,6 +8,7 @@ import (
 
 	"leveret.example/leveret/internal/admin"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/console"
 )
 
 // clusterIDParameter tells this broker's data from any other's, whatever their names.
@@ -24,6 +25,7 @@ func (n *Node) adminBroker(listeners []Listener, sockets []*net.TCPListener) adm
 		Alarms:         n.alarms,
 		SyncTimes:      &n.syncTimes,
 		Connect:        n.Connect,
+		Console:        console.Handler(),
 		Logger:         n.env.Logger,
 	}
 	for i, l := range listeners {
