@@ -88,7 +88,7 @@ func linkState(l link.Status) string {
 
 func (s *server) linkRow(l link.Status) map[string]any {
 	row := map[string]any{
-		"node": s.Links.NodeName(), "vhost": l.VHost, "timestamp": l.Since.UTC().Format(time.DateTime),
+		"node": s.Name, "vhost": l.VHost, "timestamp": l.Since.UTC().Format(time.DateTime),
 		"forwarded": l.Forwarded, "pending": l.Pending, "rate": l.Rate, "last_error": l.LastError, "blocked_status": "running",
 	}
 	for key, value := range l.Details {

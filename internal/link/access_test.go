@@ -4,7 +4,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -115,4 +117,21 @@ func TestShovelLogsInByCertificate(t *testing.T) {
 	near.await("shovels", "state", "running")
 	near.send("", "in", text("secret"))
 	far.awaitDepth("out", 1)
+}
+
+func TestMetricsTellOfAFailedLink(t *testing.T) {
+	t.Parallel()
+	s := leveret(t)
+	s.set("shovel", "s", shovel("amqp://", "amqp://", object{"src-protocol": "amqp10"}))
+	s.await("shovels", "reason", "AMQP 1.0 is not supported")
+	response, err := http.Get(strings.Replace(s.management, "//", "//guest:guest@", 1) + "/metrics")
+	must(t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	must(t, err)
+	for _, want := range []string{`rabbitmq_shovel_dynamic{status="terminated"} 1`, `name="s",upstream=""} 0`} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("no %s", want)
+		}
+	}
 }

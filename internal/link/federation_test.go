@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -73,14 +74,16 @@ func checkRing(t *testing.T, maxHops int, sites ...*site) {
 	for i, s := range sites {
 		s.queue("q", nil)
 		s.federate(topic, sites[(i+1)%len(sites)].remote(), object{"max-hops": maxHops})
+		s.await("federation-links", "status", "running")
 	}
 	for i, s := range sites {
-		// The site's own key shows when its earlier binding has gone all the way round.
-		own := string(rune('a' + i))
-		s.await("federation-links", "status", "running")
-		s.queue("q", nil, "all", own)
-		for _, other := range sites {
-			other.awaitRouting(own, true)
+		// Bindings may travel in any order within a batch, so the second key starts after the first has arrived.
+		s.queue("q", nil, "all")
+		for _, own := range []string{"first." + strconv.Itoa(i), "second." + strconv.Itoa(i)} {
+			s.queue("q", nil, own)
+			for _, other := range sites {
+				other.awaitRouting(own, true)
+			}
 		}
 	}
 	for _, origin := range sites {
@@ -178,7 +181,7 @@ func TestQueueMovesMessagesToIdleConsumers(t *testing.T) {
 		})
 		must(t, busy.Close())
 		if repeats := up.receiveAll("work", 500); repeats > 0 {
-			t.Errorf("%d repeats", repeats)
+			t.Errorf("%d repeats: %v %v", repeats, down.links("federation-links"), up.links("federation-links"))
 		}
 	})
 }

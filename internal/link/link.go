@@ -145,10 +145,11 @@ func (l *link) startPump(ctx context.Context, destination *peer) (*pump, error) 
 	}
 	var f *feed
 	err = source.setUp(ctx, func() (err error) {
-		if err = source.Call(channel, frame.BasicQos{PrefetchCount: l.prefetch}, frame.IDBasicQosOK, nil); err != nil {
+		if f, err = l.route.subscribe(l, source, destination); err != nil {
 			return err
 		}
-		if f, err = l.route.subscribe(l, source, destination); err != nil {
+		// This comes last, since a refusal that subscribe has borne has reset the channel.
+		if err = source.Call(channel, frame.BasicQos{PrefetchCount: l.prefetch}, frame.IDBasicQosOK, nil); err != nil {
 			return err
 		}
 		if f.consume.NoAck = l.ackMode == noAck; f.onDemand || f.quota == 0 {

@@ -187,6 +187,3 @@ func (m *Manager) start(key Key, plan blueprint) {
 		}
 	})
 }
-
-// NodeName returns the name under which statuses report this node.
-func (m *Manager) NodeName() string { return m.broker.ClusterName }

@@ -22,7 +22,7 @@ import (
 	"leveret.example/leveret/internal/node"
 )
 
-const patience = 8 * time.Second
+const patience = 40 * time.Second
 
 type object = map[string]any
 

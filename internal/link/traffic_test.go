@@ -87,7 +87,7 @@ func (s *site) receiveAll(queue string, count int) (repeats int) {
 			}
 			seen[string(m.Body)] = true
 		case <-deadline:
-			s.t.Fatalf("only %d of %d messages came", len(seen), count)
+			s.t.Fatalf("only %d of %d messages came: %v %v", len(seen), count, s.links("shovels"), s.links("federation-links"))
 		}
 	}
 	return repeats
