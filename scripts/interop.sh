@@ -3,7 +3,7 @@
 #
 #   scripts/interop.sh            every suite
 #   scripts/interop.sh quick      the part that CI runs
-#   scripts/interop.sh SUITE...   any of: tutorials celery spring amqp091-go pika haproxy
+#   scripts/interop.sh SUITE...   any of: tutorials celery spring amqp091-go pika haproxy rabbit-hole
 #
 # It starts a Leveret of its own on loopback, on INTEROP_PORT (5800) and 10000 above it.
 # To test a running broker instead, set AMQP_URL. Tests that need the HTTP API run when
@@ -13,7 +13,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-all}" in
-all) suites=(tutorials celery spring amqp091-go pika haproxy) ;;
+all) suites=(tutorials celery spring amqp091-go pika haproxy rabbit-hole) ;;
 quick) suites=(tutorials celery spring) ;;
 *) suites=("$@") ;;
 esac
@@ -34,6 +34,7 @@ trap clean_up EXIT
 packages_of() {
 	case "$1" in
 	tutorials) echo python3-pika ;;
+	rabbit-hole) echo curl ;;
 	celery) echo python3-celery ;;
 	spring) echo librabbitmq-client-java && { command -v javac >/dev/null || echo default-jdk-headless; } ;;
 	amqp091-go) ;;
