@@ -9,7 +9,6 @@ import (
 // Figures are a queue's state at one moment.
 type Figures struct {
 	ID             mail.QueueID
-	Hidden         bool // it holds a delayed exchange's messages
 	Ready, Unacked uint64
 	Consumers      int
 	// Active is the single active consumer, if the queue has one.
@@ -34,8 +33,7 @@ func (h *Host) Figures() []Figures {
 	all := make([]Figures, 0, len(h.queues))
 	for id, q := range h.queues {
 		f := Figures{
-			ID: id, Hidden: q.settings.Type == mail.Delay,
-			Ready: q.ready, Unacked: q.unacked, Consumers: len(q.consumers), Counts: q.counts,
+			ID: id, Ready: q.ready, Unacked: q.unacked, Consumers: len(q.consumers), Counts: q.counts,
 		}
 		if len(q.standby) > 0 {
 			f.Active = ConsumerID{q.standby[0].channel.Shard, q.standby[0].id}

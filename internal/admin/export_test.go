@@ -1,0 +1,11 @@
+package admin
+
+import "strings"
+
+// Patterns returns every route as it was registered.
+func Patterns() (patterns []string) {
+	for _, r := range routes {
+		patterns = append(patterns, r.method+" /"+strings.Join(r.segments, "/"))
+	}
+	return patterns
+}
