@@ -48,8 +48,7 @@ const (
 
 var listings = map[string]listing{
 	"list_queues": {"/queues/{vhost}", "name messages", `vhost type durable auto_delete exclusive arguments state policy
-		operator_policy effective_policy_definition messages_ready messages_unacknowledged messages_persistent message_bytes
-		message_bytes_ready message_bytes_unacknowledged consumers consumer_utilisation memory head_message_timestamp
+		operator_policy effective_policy_definition messages_ready messages_unacknowledged consumers
 		exclusive_consumer_tag node shard publish_rate=message_stats.publish_details.rate
 		deliver_rate=message_stats.deliver_get_details.rate`},
 	"list_exchanges": {"/exchanges/{vhost}", "name type", "vhost durable auto_delete internal arguments policy"},
@@ -75,7 +74,7 @@ var listings = map[string]listing{
 	"list_user_limits":       {"/user-limits", "user limits=value", ""},
 	"list_feature_flags":     {"/feature-flags", "name state", "stability provided_by desc doc_url"},
 	"shovel_status": {"/shovels", "vhost name state rate last_error",
-		"type node timestamp src_uri src_queue src_exchange dest_uri dest_queue dest_exchange"},
+		"type node timestamp src_uri dest_uri"},
 	"federation_status": {"/federation-links", "vhost upstream type exchange queue status rate last_error",
 		"upstream_exchange upstream_queue uri node timestamp"},
 }
