@@ -3,7 +3,7 @@
 #
 #   scripts/interop.sh            every suite
 #   scripts/interop.sh quick      the part that CI runs
-#   scripts/interop.sh SUITE...   any of: tutorials celery spring amqp091-go pika haproxy rabbit-hole
+#   scripts/interop.sh SUITE...   any of: tutorials celery spring amqp091-go pika haproxy rabbit-hole links
 #
 # It starts a Leveret of its own on loopback, on INTEROP_PORT (5800) and 10000 above it.
 # To test a running broker instead, set AMQP_URL. Tests that need the HTTP API run when
@@ -13,7 +13,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 case "${1:-all}" in
-all) suites=(tutorials celery spring amqp091-go pika haproxy rabbit-hole) ;;
+all) suites=(tutorials celery spring amqp091-go pika haproxy rabbit-hole links) ;;
 quick) suites=(tutorials celery spring) ;;
 *) suites=("$@") ;;
 esac
@@ -38,6 +38,7 @@ packages_of() {
 	celery) echo python3-celery ;;
 	spring) echo librabbitmq-client-java && { command -v javac >/dev/null || echo default-jdk-headless; } ;;
 	amqp091-go) ;;
+	links) echo curl jq ;;
 	pika) echo dpkg-dev python3-pytest python3-gevent python3-tornado python3-mock ;;
 	haproxy) echo haproxy iproute2 python3 ;;
 	*) echo "unknown suite: $1" >&2 && return 2 ;;

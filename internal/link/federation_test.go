@@ -35,7 +35,7 @@ func TestOnlySubscribedMessagesCross(t *testing.T) {
 		up.send("amq.topic", "late", text("UNWANTED"))
 		up.send("amq.topic", "nobody", text("UNWANTED"))
 		up.send("amq.topic", "early.2", amqp.Publishing{Body: []byte("SUBSCRIBED"), UserId: up.uri.Username})
-		m := down.nextReal("q")
+		m := down.nextReal()
 		entry := m.Headers["x-received-from"].([]any)[0].(amqp.Table)
 		if string(m.Body) != "SUBSCRIBED" || m.UserId != "" || entry["exchange"] != "amq.topic" || entry["vhost"] != up.uri.Vhost {
 			t.Errorf("got %q from %q with %v", m.Body, m.UserId, m.Headers)
@@ -91,7 +91,7 @@ func checkRing(t *testing.T, maxHops int, sites ...*site) {
 		for _, body := range []string{"first", "second", "third"} {
 			origin.send("amq.topic", "all", text(body))
 			for i, s := range sites {
-				if m := s.nextReal("q"); string(m.Body) != body {
+				if m := s.nextReal(); string(m.Body) != body {
 					t.Fatalf("site %d got %q, want %q: %v", i, m.Body, body, m.Headers)
 				}
 			}
@@ -118,9 +118,9 @@ func TestMaxHopsEndsAChain(t *testing.T) {
 		first.awaitRouting("k", true)
 		last.await("federation-links", "status", "running")
 		first.send("amq.topic", "k", text("TWO HOPS"))
-		middle.nextReal("q")
+		middle.nextReal()
 		middle.send("amq.topic", "k", text("one hop"))
-		if m := last.nextReal("q"); string(m.Body) != "one hop" || p.carried("TWO HOPS") > 0 {
+		if m := last.nextReal(); string(m.Body) != "one hop" || p.carried("TWO HOPS") > 0 {
 			t.Errorf("got %q, and %d messages went too far", m.Body, p.carried("TWO HOPS"))
 		}
 	})

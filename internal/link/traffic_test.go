@@ -110,11 +110,11 @@ func (s *site) awaitRouting(key string, want bool) {
 	})
 }
 
-// nextReal skips the probes.
-func (s *site) nextReal(queue string) amqp.Delivery {
+// nextReal takes from queue "q", and skips the probes.
+func (s *site) nextReal() amqp.Delivery {
 	s.t.Helper()
 	for {
-		if m := s.next(queue); string(m.Body) != "probe" {
+		if m := s.next("q"); string(m.Body) != "probe" {
 			return m
 		}
 	}
