@@ -15,7 +15,7 @@
  *   exclusive?: boolean, arguments?: Fields, policy?: string, message_stats?: Rates}} Declared
  */
 /**
- * @typedef {Declared & Traffic & {consumers?: number, state?: string, message_bytes?: number, shard?: number,
+ * @typedef {Declared & Traffic & {consumers?: number, state?: string, shard?: number,
  *   operator_policy?: string, effective_policy_definition?: Fields}} Queue
  */
 /**

@@ -82,7 +82,7 @@ function shovelCard(page) {
     page.confirm('Restart shovel', `"${name}" will drop its connections and start again.`, pathOf('shovels', 'vhost', vhost, name, 'restart'));
   const shovels = table({
     empty: 'No shovels.',
-    actions: { ...(page.may.administer && { Restart: restart }), ...(page.may.makePolicy && { Delete: removal(page, 'shovel', 'shovel') }) },
+    actions: page.may.makePolicy ? { Restart: restart, Delete: removal(page, 'shovel', 'shovel') } : {},
     columns: [
       ...nameColumns,
       endColumn('src', 'From'),

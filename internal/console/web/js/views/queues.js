@@ -1,5 +1,5 @@
 import { call, pathOf } from '../api.js';
-import { bytes, count } from '../format.js';
+import { count } from '../format.js';
 import { countColumn, listCard, table, textColumn } from '../table.js';
 import { button, card, facts, features, fieldChips, hashOf, link, queueLink, sideBySide, state, tiles } from '../widgets.js';
 import { incomingBindings } from './bindings.js';
@@ -61,7 +61,7 @@ export function queueDetail(page, vhost, name) {
   page.poll(async () => {
     /** @type {Queue & {consumer_details?: Consumer[]}} */
     const queue = await page.get(path);
-    figures.show({ ...trafficFigures(queue), Size: bytes(queue.message_bytes), Consumers: count(queue.consumers) });
+    figures.show({ ...trafficFigures(queue), Consumers: count(queue.consumers) });
     charts.add(queue);
     details.show({
       State: state(queue.state),
