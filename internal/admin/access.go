@@ -54,7 +54,7 @@ func (r *request) authorize(need level) error {
 		return notAuthorised("Not administrator user")
 	case need == monitoring && !r.monitors():
 		return notAuthorised("Not monitor user")
-	case need == policymaker && !(inVHost && r.user.HasTag(catalog.TagPolicymaker)):
+	case need == policymaker && (!inVHost || !r.user.HasTag(catalog.TagPolicymaker)):
 		return errNotYours
 	case need == member && !inVHost, need == observer && !inVHost && !r.monitors():
 		return notAuthorised("User not authorised to access virtual host")

@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func TestEveryRouteWithEveryKindOfUser(t *testing.T) {
 		for _, user := range append(strings.Fields(everyone), "") {
 			want := slices.Contains(strings.Fields(admitted[rule].users), user) || admitted[rule].users == everyone
 			got := a.as(user).call(line, "{")
-			if (got.StatusCode != 401) != want || got.StatusCode == 500 {
+			if (got.StatusCode != http.StatusUnauthorized) != want || got.StatusCode == http.StatusInternalServerError {
 				t.Errorf("%s as %q: %d %.100s", line, user, got.StatusCode, got.text)
 			}
 			if pattern == "DELETE /api/vhosts/{vhost}" && want {
@@ -92,7 +93,7 @@ func TestNoTagStandsInForAPermission(t *testing.T) {
 	} {
 		user.get("/api/queues/%2F/q").has("messages=1")
 		user.expect(401, "POST /api/exchanges/%2F/x/publish", publication("", "forged"))
-		user.expect(401, "POST /api/queues/%2F/q/get", getting(1, "ack_requeue_false"))
+		user.expect(401, "POST /api/queues/%2F/q/get", getting("ack_requeue_false"))
 		for _, line := range []string{
 			"GET /api/leveret/browse/%2F/q", "POST /api/leveret/redrive/%2F/q", "DELETE /api/queues/%2F/q/contents",
 			"DELETE /api/queues/%2F/q", "PUT /api/queues/%2F/new", "PUT /api/exchanges/%2F/new", "DELETE /api/exchanges/%2F/x",

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -17,9 +18,12 @@ const (
 
 // exposition is a page in Prometheus's text format.
 type exposition struct {
+	full net.Buffers // set aside, so that a long page is not copied as it grows
 	text []byte
 	name string // of the family being written
 }
+
+const pieceSize = 64 << 10
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
@@ -34,6 +38,9 @@ func (e *exposition) family(name, kind, help string) *exposition {
 func (e *exposition) sample(value float64, labels ...string) { e.line("", value, labels...) }
 
 func (e *exposition) line(suffix string, value float64, labels ...string) {
+	if len(e.text) >= pieceSize {
+		e.full, e.text = append(e.full, e.text), make([]byte, 0, pieceSize+pieceSize/8)
+	}
 	e.text = append(append(e.text, e.name...), suffix...)
 	for i, opener := 0, byte('{'); i < len(labels); i, opener = i+2, ',' {
 		e.text = append(append(append(e.text, opener), labels[i]...), `="`...)
@@ -66,7 +73,9 @@ func (e *exposition) histogram(name, help string, times *tally.Times, bounds []t
 
 func (e *exposition) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	_, _ = w.Write(e.text) // a scraper that has gone needs no telling
+	limitSending(w)
+	e.full = append(e.full, e.text)
+	_, _ = e.full.WriteTo(w) // a scraper that has gone needs no telling
 }
 
 func oneIf(condition bool) float64 {

@@ -27,12 +27,12 @@ func TestPublishAndGet(t *testing.T) {
 	a.expect(200, get, `{"count": "9", "ackmode": "ack_requeue_true", "encoding": "auto", "truncate": 3}`).has(
 		"*.payload=[/wA= é ]", "*.payload_encoding=[base64 string string]", "*.payload_bytes=[2 400000 0]", "*.message_count=[2 1 0]",
 		"0.properties=map[delivery_mode:2 headers:map[a:[1 b]] timestamp:7 type:]", "0.redelivered=false")
-	a.expect(200, get, getting(1, "ack_requeue_false")).has("*.redelivered=[true]")
-	a.expect(200, get, getting(1, "reject_requeue_false"))
+	a.expect(200, get, getting("ack_requeue_false")).has("*.redelivered=[true]")
+	a.expect(200, get, getting("reject_requeue_false"))
 	a.await("/api/queues", "*.messages=[1 1]")
 	a.expect(400, "DELETE /api/queues/%2F/q?if-empty=true")
 	a.expect(204, "DELETE /api/queues/%2F/q/contents")
-	a.expect(200, get, getting(1, "ack_requeue_false")).has("#=0")
+	a.expect(200, get, getting("ack_requeue_false")).has("#=0")
 	a.get("/api/overview").has("churn_rates.connection_created=0", "object_totals.connections=0")
 }
 

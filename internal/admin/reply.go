@@ -52,12 +52,16 @@ func send(w http.ResponseWriter, r *request, result any) {
 		w.WriteHeader(answer.status)
 		return
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTimeout)) // a closed connection fails below
+	limitSending(w)
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(answer.status)
 	if encode(w, answer.body) != nil {
 		panic(http.ErrAbortHandler) // so that half an answer cannot pass for a whole one
 	}
+}
+
+func limitSending(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(sendTimeout)) // if this fails, so does the write
 }
 
 // encode writes a listing row by row, so that its text is never in memory all at once.

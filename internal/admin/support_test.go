@@ -258,6 +258,6 @@ func publication(key, payload string) string {
 	return fmt.Sprintf(`{"routing_key": %q, "payload": %q, "payload_encoding": "string", "properties": {}}`, key, payload)
 }
 
-func getting(count int, mode string) string {
-	return fmt.Sprintf(`{"count": %d, "ackmode": %q, "encoding": "auto"}`, count, mode)
+func getting(mode string) string {
+	return fmt.Sprintf(`{"count": 1, "ackmode": %q, "encoding": "auto"}`, mode)
 }

@@ -86,7 +86,7 @@ func (c *connection) isListed() bool { return c.state == running && !c.unlisted 
 
 func (c *connection) figures() ConnectionFigures {
 	f := ConnectionFigures{
-		Identity: c.identity, State: "running", FrameMax: c.frameMax, ChannelMax: c.channelMax, Heartbeat: c.heartbeat.interval,
+		Identity: c.identity, State: "running", FrameMax: c.frameMax, ChannelMax: c.channelMax, Heartbeat: c.interval,
 		BytesIn: c.socket.BytesRead, BytesOut: c.socket.BytesWritten, Unsent: c.socket.Unsent(),
 		Channels: make([]ChannelFigures, 0, len(c.channels)),
 	}
