@@ -72,7 +72,7 @@ func BenchmarkFederation(b *testing.B) {
 		down.federate(topic, upURI, keep)
 		up.awaitRouting("k", true)
 		down.next("out")
-		down.set("federation-upstream", "up", nil)
+		down.set("federation-upstream", down.upstream(), nil)
 		eventually(b, "the link is gone", func() bool { return len(down.links("federation-links")) == 0 })
 		time.Sleep(200 * time.Millisecond) // for its goodbye to cross the delay
 		up.fill("amq.topic", "k", b.N)

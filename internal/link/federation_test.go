@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -13,9 +14,13 @@ import (
 func (s *site) federate(pattern, uri string, fields object) {
 	definition := object{"uri": uri, "reconnect-delay": 1}
 	maps.Copy(definition, fields)
-	s.set("federation-upstream", "up", definition)
+	s.set("federation-upstream", s.upstream(), definition)
 	s.policy(pattern, object{"federation-upstream-set": "all"})
 }
+
+// upstream differs between sites, because setting one in RabbitMQ restarts the links of its
+// namesakes in every vhost, which drops what waits for them.
+func (s *site) upstream() string { return "up" + strings.Trim(s.uri.Vhost, "/") }
 
 const topic = `^amq\.topic$`
 
@@ -43,7 +48,7 @@ func TestOnlySubscribedMessagesCross(t *testing.T) {
 		if wanted, unwanted := p.carried("SUBSCRIBED"), p.carried("UNWANTED"); wanted != 1 || unwanted != 0 {
 			t.Errorf("%d wanted and %d unwanted messages crossed", wanted, unwanted)
 		}
-		down.set("federation-upstream", "up", nil)
+		down.set("federation-upstream", down.upstream(), nil)
 		up.awaitRouting("early.1", false)
 	})
 }
