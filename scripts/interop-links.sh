@@ -13,4 +13,5 @@ if [ -z "${RABBITMQ_URL:-}" ] || [ -z "${RABBITMQ_MANAGEMENT_URL:-}" ]; then
 	echo "Skipped: set RABBITMQ_URL and RABBITMQ_MANAGEMENT_URL to test links against RabbitMQ"
 	exit 0
 fi
-go test -count 1 -parallel 8 -run '/RabbitMQ' ./internal/link "$@"
+# One at a time: RabbitMQ can answer 500 to a new upstream while other tests' vhosts come and go.
+go test -count 1 -parallel 1 -run '/RabbitMQ' ./internal/link "$@"
