@@ -15,7 +15,7 @@ for target in "${targets[@]}"; do
   os=${target%/*} arch=${target#*/}
   name=leveret-$version-$os-$arch
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -buildvcs=auto -o "$stage/$name/leveret" ./cmd/leveret
-  cp -R docs "$stage/$name/"
+  cp -R README.md docs "$stage/$name/"
   [[ $os != linux ]] || cp scripts/leveret.service "$stage/$name/"
   tar -czf "dist/$name.tar.gz" --owner=0 --group=0 --numeric-owner -C "$stage" "$name"
   echo "dist/$name.tar.gz"
