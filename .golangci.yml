@@ -33,6 +33,10 @@ linters:
               desc: the load generator never imports the broker
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The catalog's Command interface fixes this signature.
+      - linters: [unparam]
+        text: '\.decide - result'
 
 formatters:
   enable: [gofmt]
