@@ -14,7 +14,7 @@ export RAPID_SEED ?= 1
 
 test:
 	go test ./...
-	LEVERET_SHARDS=1 go test ./internal/conformance
+	LEVERET_SHARDS=1 go test -count=1 ./internal/conformance
 
 lint:
 	golangci-lint run --build-tags browser
