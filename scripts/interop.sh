@@ -66,7 +66,7 @@ start_leveret() {
 	go build -trimpath -o "$scratch/leveret" ./cmd/leveret
 	"$scratch/leveret" serve --amqp "$amqp" --http "$http" --data "$scratch/data" 2>"$scratch/leveret.log" &
 	broker=$!
-	export AMQP_URL=amqp://guest:guest@$amqp/
+	export AMQP_URL=amqp://guest:guest@$amqp/ MANAGEMENT_URL=http://$http
 	# An open port would not do as the sign: it might be another broker's.
 	for _ in $(seq 300); do
 		grep -qs 'Leveret is ready' "$scratch/leveret.log" && return
