@@ -70,6 +70,34 @@ func TestSettingsAreMadeThroughForms(t *testing.T) {
 	b.sees("max-length: 5")
 }
 
+func TestADeadLetterIsRedrivenAndShovelledOn(t *testing.T) {
+	b := open(t)
+	b.api("PUT", "queues/%2F/dead", `{}`)
+	b.api("PUT", "queues/%2F/done", `{}`)
+	b.api("PUT", "queues/%2F/work", `{"arguments": {"x-dead-letter-exchange": "amq.fanout"}}`)
+	b.api("POST", "bindings/%2F/e/amq.fanout/q/dead", `{}`)
+	b.api("POST", "exchanges/%2F/amq.default/publish", `{"routing_key": "work", "payload": "order 7", "payload_encoding": "string", "properties": {}}`)
+	b.api("POST", "queues/%2F/work/get", `{"count": 1, "ackmode": "reject_requeue_false", "encoding": "auto"}`)
+	b.logIn("guest", "guest")
+	b.visit("Exchanges")
+	b.press("amq.fanout")
+	b.sees("Exchange in /")
+	b.press("dead")
+	b.submit("Redrive", "Redrive")
+	b.sees("Redriven: 1. Skipped: 0.")
+
+	b.visit("Links")
+	b.submit("Add shovel", "Add", "name", "onward", "src-queue", "work", "dest-queue", "done")
+	b.sees("running")
+	b.visit("Connections")
+	b.await(`document.querySelector('tbody a') && !document.querySelector('tbody a').click()`)
+	b.sees("Connection of guest to /")
+	b.visit("Queues")
+	b.press("done")
+	b.press("Browse")
+	b.sees("order 7")
+}
+
 func TestTagsDecideWhatIsShown(t *testing.T) {
 	b := open(t)
 	b.api("PUT", "users/ann", `{"password": "é", "tags": "management"}`)
