@@ -12,6 +12,9 @@ cd "$scratch"
 go mod download "$module"
 cp -r --no-preserve=mode "$(go env GOMODCACHE)/$module/." .
 
+# A few tests run only on a product named RabbitMQ, and on any other leave their connection open.
+sed -i -E 's/(product.\(string\)|server) == "RabbitMQ"/\1 != ""/' integration_test.go
+
 # The other files hold unit tests, which never reach a broker.
 files=(integration_test.go connection_test.go)
 if [ -n "${MANAGEMENT_URL:-}" ]; then
