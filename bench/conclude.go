@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"leveret.example/leveret/frame"
 )
 
 // saturated is the share of the time from which something counts as always busy.
@@ -132,12 +130,6 @@ func (r *run) concludeCPU(result *Result) {
 		result.notice("The load generator was the bottleneck: the broker may be faster than shown.")
 	}
 	result.CPU = cpu
-}
-
-func describeBroker(properties frame.Table) string {
-	product, _ := properties.Get("product")
-	version, _ := properties.Get("version")
-	return strings.TrimSpace(fmt.Sprintf("%.40s %.40s", cmp.Or(string(product.Data), "unknown broker"), version.Data))
 }
 
 // shape describes the workload in a line.

@@ -117,7 +117,7 @@ func (r *run) open() error {
 	if err := r.topology.survey(); err != nil {
 		return err
 	}
-	r.broker = describeBroker(r.topology.control.conn.ServerProperties())
+	r.broker = r.topology.control.conn.Broker()
 	r.topology.durable = r.config.Persistent || refusesTransientQueues(r.broker)
 	if err := r.topology.declare(never); err != nil {
 		return err

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"leveret.example/leveret/bench"
-	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/amqpclient"
 	"leveret.example/leveret/perf/process"
 )
@@ -127,13 +126,7 @@ func (p Peer) identify(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer connection.Close()
-	property := func(name string) string {
-		if value, _ := connection.ServerProperties().Get(name); value.Kind == frame.KindString {
-			return string(value.Data)
-		}
-		return ""
-	}
-	return strings.TrimSpace(property("product") + " " + property("version")), nil
+	return connection.Broker(), nil
 }
 
 // broker is a peer, or with a binary a process that is started anew for each run.
