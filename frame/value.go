@@ -191,15 +191,14 @@ func ValueOf(v any) (Value, error) {
 		t, err := TableOf(v)
 		return TableValue(t), err
 	case []any:
-		array := Value{Kind: KindArray}
-		for _, item := range v {
-			element, err := ValueOf(item)
-			if err != nil {
+		elements := make([]Value, len(v))
+		for i, item := range v {
+			var err error
+			if elements[i], err = ValueOf(item); err != nil {
 				return Value{}, err
 			}
-			array.Data = element.Append(array.Data)
 		}
-		return array, nil
+		return ArrayValue(elements...), nil
 	}
 	return Value{}, fmt.Errorf("a field table cannot hold a %T", v)
 }

@@ -100,7 +100,7 @@ func (ch *channel) describeQueue(q *catalog.Queue, m *frame.QueueDeclare) {
 		return ch.reply(m.NoWait, frame.QueueDeclareOK{
 			Queue: q.Name, MessageCount: countField(answer.Count), ConsumerCount: uint32(answer.Consumers),
 		})
-	}).Flags = mail.Renew
+	})
 }
 
 func (ch *channel) purgeQueue(m *frame.QueuePurge) error {

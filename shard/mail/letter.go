@@ -96,7 +96,6 @@ const (
 	Shared                      // the consumer is bound by its channel's shared prefetch
 	IfUnused                    // delete only without consumers
 	IfEmpty                     // delete only without ready messages
-	Renew                       // the Inspect is a use of the queue, which puts off its expiry
 	Stopping                    // the broker is what cancels the consumer, so an auto-delete queue stays
 	Sync                        // see Forget
 )

@@ -2,8 +2,8 @@ package message
 
 const (
 	sharedChunkSize = 256 << 10
-	// LargeBody is the size from which a body gets a chunk of its own, is read into place and is
-	// written by reference.
+	// LargeBody is the size from which a body is written by reference, and if it spans reads,
+	// read into place.
 	LargeBody = 16 << 10
 	// growthFactor bounds the memory that a publisher holds by declaring a body it never sends.
 	growthFactor = 16

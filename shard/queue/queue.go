@@ -54,7 +54,7 @@ func (q *queue) handle(l *mail.Letter) {
 }
 
 func (q *queue) request(l *mail.Letter) {
-	if l.Kind != mail.Inspect && l.Kind != mail.Configure && l.Kind != mail.Purge || l.Flags&mail.Renew != 0 {
+	if l.Kind != mail.Configure && l.Kind != mail.Purge {
 		q.lastUsed = q.host.now
 	}
 	switch l.Kind {
