@@ -12,7 +12,6 @@ const peekSize = 1 << 20
 
 // browse takes an operator's request, which does not count as a use of the queue.
 func (q *queue) browse(l *mail.Letter) {
-	q.advance() // what has expired has no position
 	switch l.Kind {
 	case mail.Locate:
 		q.locate(l)
@@ -21,7 +20,6 @@ func (q *queue) browse(l *mail.Letter) {
 	default:
 		q.redrive(l)
 	}
-	q.stir()
 }
 
 // locate finds ready messages by their positions, counted through the lanes from the highest.

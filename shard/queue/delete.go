@@ -8,6 +8,7 @@ import (
 )
 
 func (q *queue) delete(l *mail.Letter) {
+	q.advance() // a plain delete has not been through mustWait
 	switch {
 	case l.Flags&mail.IfEmpty != 0 && q.ready > 0:
 		q.answer(l, mail.NotEmpty)
@@ -20,7 +21,7 @@ func (q *queue) delete(l *mail.Letter) {
 
 // expireIfUnused applies x-expires.
 func (q *queue) expireIfUnused() {
-	if q.settings.Expires == mail.Unlimited || len(q.consumers) > 0 || q.deleting {
+	if q.settings.Expires == mail.Unlimited || len(q.consumers)+len(q.getters)+len(q.parked) > 0 || q.deleting {
 		return
 	}
 	if deadline := q.lastUsed + q.settings.Expires; q.host.now <= deadline {
@@ -45,11 +46,11 @@ func (q *queue) destroy() {
 	if q.deleter != nil {
 		q.answer(q.deleter, mail.OK)
 	}
-	for _, l := range slices.Concat(q.arrivals, q.getters, q.parked) {
+	for _, l := range slices.Concat(q.getters, q.parked) {
 		q.host.bounce(l)
 	}
 
-	q.dispatcher, q.arrivals, q.deleting = dispatcher{}, nil, true
+	q.dispatcher, q.parked, q.deleting = dispatcher{}, nil, true
 	q.tellStore()
 	q.synced(notSent)
 	q.releaseConfirms()

@@ -45,14 +45,15 @@ func (n *lane) fetchIfWanted() {
 
 func (n *lane) wanted() ids.Range {
 	q := n.queue
-	if n.leaving != nil && q.mayHandOff() {
+	urgent := q.mayHandOff() || q.hasParked() // parked letters must not wait for another queue
+	if n.leaving != nil && urgent {
 		for reason := range n.leaving {
 			if gap := n.gapAtFront(&n.leaving[reason].now); !gap.Empty() {
 				return gap
 			}
 		}
 	}
-	if (n.frontMayBeDue() || q.overLimit()) && q.mayHandOff() {
+	if (n.frontMayBeDue() || q.overLimit()) && urgent {
 		if gap := n.gapAtFront(&n.ready); !gap.Empty() {
 			return gap
 		}

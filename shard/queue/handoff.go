@@ -30,11 +30,12 @@ func (q *queue) mayHandOff() bool {
 	return q.underWay < handOffWindow && !q.deleting && !q.host.stopping
 }
 
-// EndHandOffs starts no more of them, and reports whether those under way have ended.
+// EndHandOffs starts no more of them, and reports whether those under way have ended,
+// and no letter is parked.
 func (h *Host) EndHandOffs() (ended bool) {
 	h.stopping = true
 	for _, q := range h.queues {
-		if q.underWay > 0 {
+		if q.underWay > 0 || q.hasParked() {
 			return false
 		}
 	}

@@ -90,15 +90,8 @@ func (h *Host) Handle(l *mail.Letter) {
 		q.synced(q.appendsDone + 1)
 	case l.Kind == mail.Destroy:
 		q.destroy()
-	case q.deleting:
-		q.parked = append(q.parked, l)
-		return
-	case l.Kind >= mail.Locate && l.Kind <= mail.Redrive:
-		q.browse(l)
-		return
 	default:
-		q.countTakenBack(l)
-		q.handle(l)
+		q.accept(l)
 		return
 	}
 	l.Free()

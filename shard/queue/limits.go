@@ -55,13 +55,19 @@ func (q *queue) overLimit() bool {
 	return q.settings.Overflow == mail.DropHead && exceeds(q.settings, q.ready, q.readyBytes)
 }
 
-// enforceLimits drops from the head until the queue fits.
+// enforceLimits drops from the head until the queue fits, but not what a consumer is waiting for.
 func (q *queue) enforceLimits() {
 	s := q.settings
-	if s.MaxLength == mail.Unlimited && s.MaxBytes == mail.Unlimited {
+	if q.trimming = false; s.MaxLength == mail.Unlimited && s.MaxBytes == mail.Unlimited {
 		return
 	}
-	q.measure()
+	if q.measure(); q.overLimit() && !q.dispatchStalled() {
+		q.trim()
+	}
+	q.trimming = s.Overflow == mail.DropHead && (!q.measure() || q.overLimit())
+}
+
+func (q *queue) trim() {
 	for q.overLimit() {
 		n, most := q.nextLane()
 		if slices.ContainsFunc(q.lanes, (*lane).expires) {
@@ -104,6 +110,21 @@ func (n *lane) dropHead(most uint64) (dropped bool) {
 	n.remove(&run)
 	n.dismiss(run.IDs(), mail.OverLength)
 	return true
+}
+
+// mayRefuse reports whether a queue that rejects publishes might lack room for some of a letter.
+func (q *queue) mayRefuse(l *mail.Letter) bool {
+	if q.settings.Overflow == mail.DropHead {
+		return false
+	}
+	measured := q.measure()
+	length, bytes := q.ready, q.readyBytes
+	for i := range l.Runs {
+		if length += uint64(l.Runs[i].Count); q.settings.MaxBytes != mail.Unlimited {
+			bytes += l.Runs[i].BodySize()
+		}
+	}
+	return !measured || exceeds(q.settings, length, bytes)
 }
 
 // admit adds as much of a run as a queue that rejects publishes has room for, and notes the rest

@@ -8,15 +8,6 @@ import (
 	"leveret.example/leveret/shard/message"
 )
 
-// takeArrivals publishes what has come, unless the queue cannot yet tell whether it has room.
-func (q *queue) takeArrivals() {
-	taken := 0
-	for ; taken < len(q.arrivals) && !q.deleting && (q.settings.Overflow == mail.DropHead || q.measure()); taken++ {
-		q.publish(q.arrivals[taken])
-	}
-	q.arrivals = slices.Delete(q.arrivals, 0, taken)
-}
-
 // publish makes messages ready at once. If they must last, their confirm waits for the store.
 func (q *queue) publish(l *mail.Letter) {
 	s := q.settings

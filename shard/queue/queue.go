@@ -12,10 +12,10 @@ type queue struct {
 	id       mail.QueueID
 	settings *mail.Settings
 
-	lanes      []*lane        // highest number first
-	ready      uint64         // in all lanes
-	readyBytes int64          // kept only under a byte limit
-	arrivals   []*mail.Letter // publishes that wait for readyBytes to be known
+	lanes      []*lane // highest number first
+	ready      uint64  // in all lanes
+	readyBytes int64   // kept only under a byte limit
+	trimming   bool    // the limits cannot be enforced until the store answers
 	dispatcher
 	pacer
 	handOffs
@@ -29,15 +29,15 @@ type queue struct {
 	// While the catalog forgets the queue, letters wait: they come after the delete.
 	deleting bool
 	deleter  *mail.Letter
-	parked   []*mail.Letter
+	parked   []*mail.Letter // see also parking.go
 }
 
 func (q *queue) handle(l *mail.Letter) {
 	switch l.Kind {
 	case mail.Publish:
-		q.arrivals = append(q.arrivals, l)
-		q.takeArrivals()
+		q.publish(l)
 	case mail.Settle, mail.Requeue, mail.Reject:
+		q.countTakenBack(l)
 		q.takeBack(l)
 	case mail.Credit, mail.Lend:
 		q.addCredit(l)
@@ -45,12 +45,11 @@ func (q *queue) handle(l *mail.Letter) {
 		q.forwarded(l)
 	case mail.Postpone:
 		q.postpone(l)
+	case mail.Locate, mail.Peek, mail.Redrive:
+		q.browse(l)
 	default:
-		// A request must find the queue as it would be had each earlier letter come alone.
-		q.advance()
 		q.request(l)
 	}
-	q.stir()
 }
 
 func (q *queue) request(l *mail.Letter) {
@@ -94,8 +93,10 @@ func (q *queue) configure(settings *mail.Settings) {
 	if settings.Expires != q.settings.Expires {
 		q.lastUsed = q.host.now
 	}
-	q.settings = settings
-	q.forgetSizes()
+	sized := q.settings.MaxBytes != mail.Unlimited && settings.MaxBytes != mail.Unlimited
+	if q.settings = settings; !sized {
+		q.forgetSizes()
+	}
 	for _, n := range q.lanes {
 		n.watched = watched{}
 	}
@@ -168,8 +169,8 @@ func (q *queue) advance() {
 
 // endBatch does what is worth doing only once for all the letters that have come.
 func (q *queue) endBatch() {
+	q.unpark()
 	q.stirred = false
-	q.takeArrivals()
 	q.advance()
 	q.releaseConfirms()
 	q.tellStore()

@@ -23,7 +23,7 @@ type seen struct {
 
 // world is one queue, with a store in a map and a channel that notes what it is sent.
 type world struct {
-	t      *rapid.T
+	t      rapid.TB
 	host   *Host
 	pool   *message.Pool
 	writer message.Writer
@@ -32,14 +32,20 @@ type world struct {
 	disk   map[mail.QueueID]map[uint64][]byte
 	next   map[mail.QueueID]uint64
 
+	// While slow, the answers to fetches are kept in unread.
+	slow   bool
+	unread []*mail.Letter
+
 	serial    uint32
 	confirmed int
 	delivered []seen
 	forwarded []seen
 	answer    uint64
+	counts    []uint64 // of every Answer
+	refused   []ids.Range
 }
 
-func newWorld(t *rapid.T, settings *mail.Settings) *world {
+func newWorld(t rapid.TB, settings *mail.Settings) *world {
 	w := &world{
 		t: t, pool: new(message.Pool), now: 1_800_000_000_000,
 		disk: map[mail.QueueID]map[uint64][]byte{}, next: map[mail.QueueID]uint64{},
@@ -101,9 +107,17 @@ func (w *world) Store(l *mail.Letter) {
 	}
 	if l.Kind, l.Then = l.Then, 0; l.Kind == 0 {
 		l.Free()
+	} else if w.slow && l.Kind == mail.Fetched {
+		w.unread = append(w.unread, l)
 	} else {
 		w.Send(0, l)
 	}
+}
+
+// catchUp ends a spell of slow reads.
+func (w *world) catchUp() {
+	w.post, w.unread, w.slow = append(w.post, w.unread...), nil, false
+	w.settle()
 }
 
 func (w *world) append(l *mail.Letter) {
@@ -183,7 +197,7 @@ func (w *world) receive(l *mail.Letter) {
 	}
 	switch l.Kind {
 	case mail.Confirm:
-		w.confirmed++
+		w.confirmed, w.refused = w.confirmed+1, append(w.refused, l.IDs...)
 	case mail.Forward:
 		w.forwarded = append(w.forwarded, messages...)
 		done := mail.New(mail.Forwarded, l.Queue)
@@ -194,6 +208,9 @@ func (w *world) receive(l *mail.Letter) {
 		w.Send(0, done)
 	default:
 		w.delivered, w.answer = append(w.delivered, messages...), l.Count
+		if l.Kind == mail.Answer {
+			w.counts = append(w.counts, l.Count)
+		}
 	}
 	l.Free()
 }
