@@ -84,7 +84,8 @@ func TestAnOpenTransactionIsNotLostAtABreak(t *testing.T) {
 	t.Parallel()
 	broker := startBroker(t)
 	failing := make(chan *proxy, 1)
-	first := startProxy(t, broker.address, nil, frame.IDBasicPublish, only(310, func([]byte) []byte {
+	// The break takes a transaction's last message, so all of it has been sent, in however many writes.
+	first := startProxy(t, broker.address, nil, frame.IDBasicPublish, only(320, func([]byte) []byte {
 		(<-failing).stop()
 		return nil
 	}))
