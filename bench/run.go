@@ -207,7 +207,8 @@ func (r *run) wait(ctx context.Context, deadline micros, done func() bool) bool 
 	var alarm alarm
 	for !done() {
 		at, sampleAt := now(), r.recorder.nextSampleAt()
-		if at >= deadline {
+		// Samples that take longer than their interval never reach the select below.
+		if at >= deadline || ctx.Err() != nil || r.failure.Err() != nil {
 			return false
 		}
 		// A sample just before the deadline would leave a sliver for the next.

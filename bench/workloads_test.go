@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"leveret.example/leveret/bench"
 )
@@ -127,6 +128,22 @@ func runUntil(t *testing.T, config bench.Config, enough func(bench.Sample) bool)
 	check(t, err)
 	check(t, result.Fault())
 	return result
+}
+
+func TestRunWhoseSamplesAreSlowCanBeInterrupted(t *testing.T) {
+	t.Parallel()
+	config := configFor(startBroker(t).address)
+	config.Rate = 100
+	measured := 0
+	runUntil(t, config, func(s bench.Sample) bool {
+		if s.Phase == bench.Measuring {
+			if measured++; measured > 2 { // the one that interrupts, and the one that ends the window
+				t.Fatal("the run went on")
+			}
+			time.Sleep(20 * time.Millisecond) // two intervals
+		}
+		return true
+	})
 }
 
 func TestInterruptedRunAddsUpAndCleansUp(t *testing.T) {
