@@ -158,6 +158,7 @@ func (p *plan) shape() string {
 	add(c.WriteEach, "a write each")
 	add(c.Poll, "polling")
 	add(c.AutoAck, "auto-ack")
+	add(c.RequeueOnce, "each requeued once")
 	add(c.Prefetch > 0, "prefetch %d", c.Prefetch)
 	add(c.AckEvery > 1, "ack every %d", c.AckEvery)
 	add(c.ConsumerRate > 0 || c.ConsumerLatency > 0, "%d slow", cmp.Or(c.SlowConsumers, c.Consumers))

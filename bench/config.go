@@ -117,6 +117,8 @@ type Config struct {
 	Prefetch       int            `toml:"prefetch"`
 	GlobalPrefetch int            `toml:"global-prefetch"`
 	ConsumerArgs   map[string]any `toml:"consumer-args"`
+	// RequeueOnce sends each message back the first time that it comes. Order is then not checked.
+	RequeueOnce bool `toml:"requeue-once"`
 	// ConsumerTx makes consumers commit their acks after that many messages.
 	ConsumerTx int `toml:"consumer-tx"`
 	// Poll reads with basic.get, and waits PollInterval before each.

@@ -177,6 +177,22 @@ func (c *consumer) announce(id frame.MethodID, args []byte) error {
 // receive takes a whole message.
 func (c *consumer) receive(m *inspection) {
 	config := c.run.config
+	if config.RequeueOnce && !c.redelivered {
+		c.out = frame.BasicNack{DeliveryTag: c.tag, Requeue: true}.Append(c.out, channel)
+	} else if !c.take(m) {
+		return
+	}
+	if c.poll {
+		c.pollAgain()
+	}
+	if config.WriteEach {
+		c.flush()
+	}
+}
+
+// take checks, counts and acknowledges a message. It returns false for one too many.
+func (c *consumer) take(m *inspection) bool {
+	config := c.run.config
 	if c.echo != nil {
 		c.out = c.echo.appendReply(c.out, c.conn.FrameMax())
 	} else {
@@ -184,7 +200,7 @@ func (c *consumer) receive(m *inspection) {
 	}
 	if config.ConsumerMessages > 0 && c.taken == config.ConsumerMessages {
 		c.surplus++ // it was on its way before the cancel
-		return
+		return false
 	}
 	c.taken++
 	if c.echo == nil {
@@ -210,12 +226,7 @@ func (c *consumer) receive(m *inspection) {
 		c.endBatch()
 		c.sated.Store(true)
 	}
-	if c.poll {
-		c.pollAgain()
-	}
-	if config.WriteEach {
-		c.flush()
-	}
+	return true
 }
 
 // book notes the message for its queue's ledger, which is locked only once a batch.

@@ -96,3 +96,16 @@ func TestAnOpenTransactionIsNotLostAtABreak(t *testing.T) {
 	expectAllConfirmedArrived(t, result)
 	expect(t, "unconfirmed", result.Unconfirmed, 20)
 }
+
+func TestARequeuedMessageIsCountedAndCheckedWhenItComesAgain(t *testing.T) {
+	t.Parallel()
+	broker := startBroker(t)
+	config := configFor(broker.address)
+	config.RequeueOnce, config.Prefetch, config.AckEvery, config.QueueCount, config.Consumers = true, 20, 5, 1, 2
+	expect(t, "received", mustPass(t, config).Received, 1000)
+
+	// The second delivery of a lone message is the one that counts.
+	config = configFor(startProxy(t, broker.address, nil, frame.IDBasicDeliver, only(2, func([]byte) []byte { return nil })).address())
+	config.RequeueOnce, config.Messages = true, 1
+	expect(t, "lost", mustRun(t, config).Lost, 1)
+}

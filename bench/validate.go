@@ -175,6 +175,7 @@ func (c *Config) validateCombinations() error {
 		{exceeds(c.ProducerTx, c.InFlight), "producer-tx", "more than in-flight, so no commit would ever be sent"},
 		{c.ProducerTx > 0 && c.Confirm > 0, "producer-tx", "a channel has either transactions or confirms"},
 		{c.ProducerTx+c.ConsumerTx > 0 && c.Workload == RPC, "workload", "rpc does not go with transactions"},
+		{c.RequeueOnce && (c.AutoAck || c.ConsumerTx > 0 || c.Workload == RPC), "requeue-once", "does not go with auto-ack, consumer transactions or rpc"},
 		{c.Priorities > 0 && (c.Workload == Topic || c.Workload == Headers), "priorities", "does not go with topic or headers"},
 		{c.Priorities > 0 && c.Properties["priority"] != nil, "priorities", "give either a count or the priority property"},
 		{c.DeadLetterAfter > 0 && (!bothEnds || c.Backlog), "dead-letter-after", "needs producers and consumers, and no backlog"},

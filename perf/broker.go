@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"leveret.example/leveret/bench"
@@ -134,11 +135,22 @@ type broker struct {
 	Peer
 	role       Role
 	binary     string
+	shards     int    // zero for the default
 	configFile string // set for a fresh one that speaks TLS
 }
 
 func freshBroker(role Role, binary string) broker {
 	return broker{Peer: Peer{Name: string(role)}, role: role, binary: binary}
+}
+
+// shardedBrokers returns a fresh Leveret for each distinct count of shards.
+func shardedBrokers(binary string, counts []int) (brokers []broker) {
+	for _, shards := range slices.Compact(slices.Sorted(slices.Values(counts))) {
+		b := freshBroker(RoleLeveret, binary)
+		b.Name, b.shards = fmt.Sprint("shards-", shards), shards
+		brokers = append(brokers, b)
+	}
+	return brokers
 }
 
 func (b broker) isFresh() bool { return b.binary != "" }
@@ -153,6 +165,9 @@ func (b broker) arguments() []string {
 	}
 	if b.role == RoleApart {
 		return append(serve, "--shards", "3", "--placement=apart")
+	}
+	if b.shards != 0 {
+		return append(serve, fmt.Sprint("--shards=", b.shards))
 	}
 	return serve
 }

@@ -25,11 +25,13 @@ func (s stage) measure(ctx context.Context, b broker, scenario Scenario) (Trial,
 	runtime.GC() // the last run's garbage is not this one's cost
 	trial := Trial{Figures: Figures{}}
 	err := s.with(ctx, b, scenario, func(r *running) error {
-		switch scenario.Measure {
-		case MeasureIdle:
+		switch {
+		case scenario.Measure == MeasureIdle:
 			return r.measureIdle(ctx, scenario, &trial)
-		case MeasureStart:
+		case scenario.Measure == MeasureStart:
 			return r.measureStart(ctx, scenario, &trial)
+		case scenario.Beside != "":
+			return r.measureBeside(ctx, scenario, &trial)
 		}
 		return r.measureLoad(ctx, scenario, &trial)
 	})
@@ -79,6 +81,9 @@ func (r *running) measureLoad(ctx context.Context, s Scenario, trial *Trial) err
 	figures[Rate] = result.PerSecond
 	if s.Load.Backlog {
 		figures[FillRate], figures[DrainRate] = result.FillPerSecond, result.DrainPerSecond
+	}
+	if s.Load.Churn != "" {
+		figures[ChurnRate] = result.ChurnPerSecond
 	}
 	if result.Latency.Count > 0 {
 		figures[P50], figures[P99] = result.Latency.P50, result.Latency.P99

@@ -3,6 +3,7 @@ package perf
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -15,8 +16,10 @@ const (
 	Rate          Metric = "per_second"
 	FillRate      Metric = "fill_per_second"
 	DrainRate     Metric = "drain_per_second"
+	ChurnRate     Metric = "churn_per_second"
 	P50           Metric = "p50_us"
 	P99           Metric = "p99_us"
+	Worst         Metric = "worst_us"
 	CPUPerMessage Metric = "cpu_ns_per_message"
 	Memory        Metric = "anonymous_bytes"
 	IdleCPU       Metric = "idle_cpu_percent"
@@ -26,18 +29,18 @@ const (
 // Figures are what one run measured, or the medians of several. What was not measured is absent.
 type Figures map[Metric]float64
 
-func (m Metric) higherIsBetter() bool { return m == Rate || m == FillRate || m == DrainRate }
+func (m Metric) higherIsBetter() bool { return slices.Contains(MeasureRate.headline(), m) }
 
 func (m Metric) label() string {
 	return map[Metric]string{
-		Rate: "messages/s", FillRate: "filling/s", DrainRate: "draining/s", P50: "p50", P99: "p99",
-		CPUPerMessage: "CPU/message", Memory: "memory", IdleCPU: "idle CPU", StartTime: "start",
+		Rate: "messages/s", FillRate: "filling/s", DrainRate: "draining/s", ChurnRate: "cycles/s",
+		P50: "p50", P99: "p99", Worst: "worst", CPUPerMessage: "CPU/message", Memory: "memory", IdleCPU: "idle CPU", StartTime: "start",
 	}[m]
 }
 
 func (m Metric) format(value float64) string {
 	switch m {
-	case P50, P99:
+	case P50, P99, Worst:
 		return formatNanoseconds(value * 1e3)
 	case StartTime:
 		return formatNanoseconds(value * 1e6)
@@ -73,8 +76,8 @@ func threeDigits(value float64) string {
 // headline returns the metrics that a measure is for.
 func (m Measure) headline() []Metric {
 	return map[Measure][]Metric{
-		MeasureRate:    {Rate, FillRate, DrainRate},
-		MeasureLatency: {P50, P99},
+		MeasureRate:    {Rate, FillRate, DrainRate, ChurnRate},
+		MeasureLatency: {P50, P99, Worst},
 		MeasureIdle:    {Memory, IdleCPU},
 		MeasureStart:   {StartTime},
 	}[m]

@@ -70,8 +70,8 @@ func (c ProfileConfig) underLoad(ctx context.Context, capture func(ctx context.C
 		return err
 	}
 	scenario := scenarios[0]
-	if scenario.Measure == MeasureStart {
-		return fmt.Errorf("%s has no steady state to profile", scenario.Name)
+	if scenario.Measure == MeasureStart || scenario.Beside != "" {
+		return fmt.Errorf("%s has no single steady load to profile", scenario.Name)
 	}
 	stages, err := stagesFor(c.Pinning, c.DataDir)
 	if err != nil {

@@ -40,6 +40,8 @@ type RunConfig struct {
 	Peers []Peer
 	// Apart adds Leveret with publisher, queue and consumer on different shards.
 	Apart bool
+	// Shards measures a fresh Leveret with each of these counts, in place of the default.
+	Shards []int
 	// JSONPath, if set, gets the [Report] after each scenario.
 	JSONPath string
 }
@@ -89,6 +91,9 @@ func (c RunConfig) brokers(ctx context.Context, report *Report) ([]broker, error
 		return nil, err
 	}
 	ours := []broker{freshBroker(RoleLeveret, binary)}
+	if len(c.Shards) > 0 {
+		ours = shardedBrokers(binary, c.Shards)
+	}
 	if c.Apart {
 		ours = append(ours, freshBroker(RoleApart, binary))
 	}
@@ -180,7 +185,8 @@ func (s stage) setPace(ctx context.Context, scenario *Scenario, brokers []broker
 
 // length says how much one run does, which flags may have made less than the description says.
 func (s Scenario) length() string {
-	if count := s.Load.Messages*int64(s.Load.Producers) + int64(s.Idle.Connections+s.Idle.Queues); count > 0 {
+	if count := s.Load.Messages*int64(s.Load.Producers) + s.Background.Messages*int64(s.Background.Producers) +
+		int64(s.Idle.Connections+s.Idle.Queues); count > 0 {
 		return Rate.format(float64(count))
 	}
 	if duration := cmp.Or(s.Load.Duration, s.Idle.Duration); duration > 0 {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"leveret.example/leveret/bench"
 	"leveret.example/leveret/perf/internal/must"
 	"leveret.example/leveret/perf/process"
 )
@@ -19,6 +20,9 @@ func TestEveryBuiltInScenarioGivesItsFigures(t *testing.T) {
 		want := []Metric{scenario.Measure.headline()[0], Memory}
 		if scenario.Measure.runsLoad() {
 			scenario.Load.Warmup, scenario.Load.Duration, scenario.Load.Messages = 0, 0, 20
+			shrink(&scenario.Load)
+		}
+		if scenario.Measure.runsLoad() && scenario.Beside == "" {
 			want = append(want, CPUPerMessage)
 		}
 		trial, err := stage.measure(t.Context(), freshBroker(RoleLeveret, leveret), scenario)
@@ -31,6 +35,11 @@ func TestEveryBuiltInScenarioGivesItsFigures(t *testing.T) {
 			t.Errorf("%s sent %d of %d", scenario.Name, trial.Sent, sent)
 		}
 	}
+}
+
+func shrink(load *bench.Config) {
+	load.Producers, load.Consumers = min(load.Producers, 20), min(load.Consumers, 20)
+	load.Bindings, load.Keys = min(load.Bindings, 1000), min(load.Keys, 1000)
 }
 
 func TestPinningLastsOnlyForTheRun(t *testing.T) {

@@ -109,3 +109,14 @@ func TestAnInterruptedRunPrintsWhatItHas(t *testing.T) {
 		t.Errorf("got %v after\n%s", err, text)
 	}
 }
+
+func TestEachCountOfShardsGetsAColumn(t *testing.T) {
+	var out strings.Builder
+	config := RunConfig{Setup: quickSetup(t, &out), Scenarios: []string{counted(t, "few", "", "")}, Shards: []int{3, 1, 3}}
+	must.Do(t, Run(t.Context(), config))
+	if !regexp.MustCompile(`Figure +\| +shards-1 \| +shards-3 \|\n`).MatchString(out.String()) {
+		t.Errorf("printed\n%s", out.String())
+	}
+	config.Shards = []int{-1}
+	wantOneLine(t, Run(t.Context(), config), "shards--1 failed")
+}

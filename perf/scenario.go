@@ -45,6 +45,8 @@ type Scenario struct {
 	TLS         bool         `toml:"tls"`
 	Pace        float64      `toml:"pace"`
 	Load        bench.Config `toml:"load"`
+	Beside      Disturbance  `toml:"beside"`
+	Background  bench.Config `toml:"background"`
 	Idle        Idle         `toml:"idle"`
 }
 
@@ -60,6 +62,7 @@ type Idle struct {
 func parseScenario(path, name string, text []byte) (Scenario, error) {
 	s := Scenario{Name: name, Measure: MeasureRate, Runs: 3, Load: bench.DefaultConfig()}
 	s.Load.URIs, s.Load.Reconnect, s.Load.AutoDelete = nil, false, false
+	s.Background = s.Load
 
 	const byteOrderMark = "\ufeff"
 	text = bytes.TrimPrefix(text, []byte(byteOrderMark))
@@ -109,11 +112,14 @@ func (s Scenario) validate() error {
 		{s.Description == "", "description: it is missing"},
 		{!slices.Contains(measures, s.Measure), fmt.Sprintf("measure: %q is not one of %q", s.Measure, measures)},
 		{s.Runs < 1 || s.Runs > maxRuns, fmt.Sprintf("runs: %d is not between 1 and %d", s.Runs, maxRuns)},
-		{load.URIs != nil, "load.uris: brokers are named on the command line"},
 		{s.Measure.runsLoad() && load.Duration == 0 && load.Messages == 0, "load: needs a duration or a count of messages"},
 		{s.Relay && (!s.Measure.runsLoad() || load.Backlog), "relay: it keeps no messages, so it serves only rate and latency without a backlog"},
 		{s.Relay && s.TLS, "relay: it does not speak TLS"},
-		{s.Cold && !load.Backlog && s.Measure != MeasureStart, `cold: needs load.backlog or measure = "start"`},
+		{s.Cold && !load.Backlog && s.Measure != MeasureStart && s.Beside != Drain, `cold: needs load.backlog, measure = "start" or beside = "drain"`},
+		{s.Beside != "" && !slices.Contains(disturbances, s.Beside), fmt.Sprintf("beside: %q is not one of %q", s.Beside, disturbances)},
+		{s.Beside != "" && (s.Measure != MeasureLatency || s.Pace > 0), `beside: needs measure = "latency", and no pace`},
+		{s.Beside.needsBacklog() != (s.Background.Messages > 0), `background.messages: goes with beside = "drain" or "purge", which need it`},
+		{s.Beside.needsBacklog() && s.Relay, "relay: it keeps no messages to drain or purge"},
 		{!(s.Pace >= 0 && s.Pace <= 1), fmt.Sprintf("pace: %v is not between 0 and 1", s.Pace)},
 		{s.Pace > 0 && (s.Measure != MeasureLatency || load.Rate > 0 || load.Producers == 0), `pace: needs measure = "latency", producers and no load.rate`},
 		{s.Measure != MeasureIdle && idle != Idle{}, `idle: needs measure = "idle"`},
@@ -124,9 +130,16 @@ func (s Scenario) validate() error {
 			return errors.New(rule.message)
 		}
 	}
+	return cmp.Or(validateLoad("load", load), validateLoad("background", s.Background))
+}
+
+func validateLoad(table string, load bench.Config) error {
+	if load.URIs != nil {
+		return fmt.Errorf("%s.uris: brokers are named on the command line", table)
+	}
 	load.URIs = bench.DefaultConfig().URIs
 	if err := load.Validate(); err != nil {
-		return fmt.Errorf("load.%w", err)
+		return fmt.Errorf("%s.%w", table, err)
 	}
 	return nil
 }
@@ -146,6 +159,7 @@ func (o Overrides) apply(s Scenario) (Scenario, error) {
 	replace(&s.Load.Warmup, o.Warmup)
 	replace(&s.Load.Duration, o.Duration)
 	replace(&s.Load.Messages, int64(o.Count))
+	replace(&s.Background.Messages, int64(o.Count))
 	replace(&s.Idle.Settle, o.Warmup)
 	replace(&s.Idle.Duration, o.Duration)
 	replace(&s.Idle.Connections, o.Count)

@@ -89,6 +89,7 @@ type consumerFlags struct {
 	ConsumerRate    float64  `perftest:"R" placeholder:"N" help:"At most N messages a second for each."`
 	ConsumerLatency int32    `perftest:"L" placeholder:"MICROSECONDS" help:"Time spent on each message."`
 	SlowConsumers   int      `placeholder:"N" help:"Apply those two limits to only N of the consumers."`
+	RequeueOnce     bool     `help:"Send each message back the first time that it comes."`
 	Polling         bool     `perftest:"po" help:"Read with basic.get."`
 	PollingInterval int32    `perftest:"pi" placeholder:"MILLISECONDS" help:"Wait before each basic.get."`
 }
@@ -203,7 +204,7 @@ func (f *producerFlags) apply(c *bench.Config) error {
 func (f *consumerFlags) apply(c *bench.Config) {
 	c.AutoAck, c.AckEvery, c.Prefetch, c.GlobalPrefetch = f.Autoack, f.MultiAckEvery, f.Qos, f.GlobalQos
 	c.ConsumerArgs, c.ConsumerRate, c.SlowConsumers = parsePairs(f.ConsumerArgs), max(f.ConsumerRate, 0), f.SlowConsumers
-	c.ConsumerTx = f.Ctxsize
+	c.ConsumerTx, c.RequeueOnce = f.Ctxsize, f.RequeueOnce
 	c.ConsumerLatency = bench.Duration(f.ConsumerLatency) * bench.Duration(time.Microsecond)
 	c.Poll, c.PollInterval = f.Polling, bench.Duration(max(f.PollingInterval, 0))*bench.Duration(time.Millisecond)
 }

@@ -41,6 +41,7 @@ type perfRunCommand struct {
 	PeerCA    map[string]string `name:"peer-ca" placeholder:"NAME=FILE" help:"PEM certificates that vouch for a peer, instead of the system's."`
 	Pinning   perf.Pinning      `default:"both" enum:"both,pinned,unpinned" help:"Whether broker and generator get a core each: ${enum}."`
 	Apart     bool              `default:"true" negatable:"" help:"Also measure with publisher, queue and consumer on different shards."`
+	Shards    []int             `placeholder:"N" help:"Measure with each of these counts of shards, such as 1,2,8."`
 	Runs      int               `placeholder:"N" help:"Runs for each broker (default: the scenario's)."`
 	Warmup    bench.Duration    `placeholder:"TIME" help:"Replace the scenarios' warm-up."`
 	Duration  bench.Duration    `placeholder:"TIME" help:"Replace the scenarios' measured time."`
@@ -55,7 +56,7 @@ func (c *perfRunCommand) Run(ctx context.Context) error {
 	}
 	return perf.Run(ctx, perf.RunConfig{
 		Setup:     c.Flags.setup(c.Pinning, perf.Overrides{Runs: c.Runs, Warmup: c.Warmup, Duration: c.Duration}),
-		Scenarios: c.Scenarios, Peers: peers, Apart: c.Apart, JSONPath: c.JSON,
+		Scenarios: c.Scenarios, Peers: peers, Apart: c.Apart, Shards: c.Shards, JSONPath: c.JSON,
 	})
 }
 
