@@ -15,6 +15,7 @@ export RAPID_SEED ?= 1
 test:
 	go test ./...
 	LEVERET_SHARDS=1 go test -count=1 ./internal/conformance
+	LEVERET_SHARDS=2 LEVERET_CLUSTER=1 go test -count=1 ./internal/conformance
 
 lint:
 	golangci-lint run --build-tags browser

@@ -110,9 +110,13 @@ func (g *Group) ask(ctx context.Context, q *catalog.Queue, l *mail.Letter) (*mai
 	s.loop.Do(func() { s.clients.Ask(l, func(answer *mail.Letter) { answers <- answer }) })
 	select {
 	case answer := <-answers:
-		if answer.Outcome == mail.NoQueue {
+		switch answer.Outcome {
+		case mail.NoQueue:
 			answer.Free()
 			return nil, catalog.Missing(catalog.KindQueue, q.Name, q.VHost)
+		case mail.Unavailable:
+			answer.Free()
+			return nil, catalog.Unavailable(q)
 		}
 		return answer, nil
 	case <-ctx.Done():

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"leveret.example/leveret/shard/client"
-	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/queue"
 )
 
@@ -20,7 +19,12 @@ type Traffic struct {
 
 // Queues returns the figures of every queue.
 func (g *Group) Queues(ctx context.Context) ([][]queue.Figures, error) {
-	return onEach(ctx, g.shards, func(s *shard) []queue.Figures { return s.queues.Figures() })
+	return onEach(ctx, g.shards, func(s *shard) []queue.Figures {
+		if s.replicas != nil {
+			return s.replicas.Figures()
+		}
+		return s.queues.Figures()
+	})
 }
 
 // Clients returns the figures of every connection, channel and consumer.
@@ -47,7 +51,7 @@ func (g *Group) Ping(ctx context.Context, patience time.Duration) error {
 }
 
 // CloseConnections tells some clients 320, with a reason.
-func (g *Group) CloseConnections(ctx context.Context, chosen map[mail.Address]bool, reason string) error {
+func (g *Group) CloseConnections(ctx context.Context, chosen client.Choice, reason string) error {
 	_, err := onEach(ctx, g.shards, func(s *shard) bool {
 		s.clients.CloseConnections(chosen, reason)
 		return true

@@ -14,6 +14,7 @@ import (
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/queue"
+	"leveret.example/leveret/shard/replica"
 	"leveret.example/leveret/shard/store"
 )
 
@@ -39,6 +40,7 @@ func NewGroup(count int, policy Placement, env *client.Environment) (*Group, err
 	g := &Group{env: env, placement: placement{policy: policy, queueCounts: make([]int, count)}}
 	for index := range count {
 		s := &shard{group: g, queues: queue.NewHost(index, g, env.Pool)}
+		s.keeper = s.queues
 		var err error
 		if s.loop, err = netpoll.NewLoop(s); err != nil {
 			return nil, errors.Join(err, g.Close())
@@ -57,13 +59,7 @@ func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
 		s.handleBatch() // creates the queues
 	}
 	for _, r := range recovered {
-		found := false
-		for _, s := range g.shards {
-			found = found || s.queues.Restore(r.Queue, r.Live, r.Next, r.DeliveredBelow)
-		}
-		if !found {
-			g.Store(mail.New(mail.Drop, r.Queue))
-		}
+		g.restore(r)
 	}
 	for index, s := range g.shards {
 		g.running.Go(func() {
@@ -74,6 +70,19 @@ func (g *Group) Start(messages *store.Store, recovered []store.Recovered) {
 			}
 		})
 	}
+}
+
+func (g *Group) restore(r store.Recovered) {
+	if g.clustered() {
+		g.shards[replica.ShardOf(r.Queue, len(g.shards))].replicas.Restore(r)
+		return
+	}
+	for _, s := range g.shards {
+		if s.queues.Restore(r.Queue, r.Live, r.Next, r.DeliveredBelow) {
+			return
+		}
+	}
+	g.Store(mail.New(mail.Drop, r.Queue))
 }
 
 // Serve gives a new connection to a shard. Any goroutine may call it.
@@ -167,9 +176,16 @@ func (g *Group) RemoveFromCatalog(id mail.QueueID) {
 	g.env.Catalog.Submit(&catalog.DeleteQueue{ID: id}, func(err error) {
 		if err != nil {
 			time.AfterFunc(deleteRetry, func() { g.RemoveFromCatalog(id) })
+		} else if g.clustered() {
+			l := mail.New(mail.Destroy, id)
+			l.Flags = mail.Sync
+			g.Send(replica.ShardOf(id, len(g.shards)), l)
 		}
 	})
 }
+
+// Taken has nothing to do on a single node, which has no sessions.
+func (g *Group) Taken(*mail.Letter) {}
 
 // QueueAdded creates a queue on its shard.
 func (g *Group) QueueAdded(q *catalog.Queue) {

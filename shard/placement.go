@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/replica"
 )
 
 // Placement is how connections and queues are spread over shards.
@@ -16,6 +17,8 @@ const (
 	Near Placement = "near"
 	// Apart keeps the last shard for queues alone, so that benchmarks can show the cost of crossing.
 	Apart Placement = "apart"
+	// byID lets the nodes of a cluster find a queue's shard with no lookup.
+	byID Placement = "id"
 )
 
 // queueSlack is how many more queues than the emptiest a shard may have and still get another.
@@ -37,6 +40,9 @@ func (p *placement) placeConnection() int {
 
 // PlaceQueue chooses a new queue's shard.
 func (p *placement) PlaceQueue(spec *catalog.QueueSpec, near int) int {
+	if p.policy == byID {
+		return replica.ShardOf(spec.ID, len(p.queueCounts))
+	}
 	if p.policy == Apart {
 		return len(p.queueCounts) - 1
 	}

@@ -14,6 +14,14 @@ import (
 // roundsPerWork lets a publish become a delivery, and its confirm come back, within one turn.
 const roundsPerWork = 2
 
+// keeper takes the letters to queues: the queues themselves, or in a cluster, their replicas.
+type keeper interface {
+	SetTime(now int64)
+	Handle(*mail.Letter)
+	EndBatch()
+	NextWakeup() int64
+}
+
 // shard is the worker of its loop.
 type shard struct {
 	box     mail.Box
@@ -21,6 +29,8 @@ type shard struct {
 	loop    *netpoll.Loop
 	clients *client.Host
 	queues  *queue.Host
+	keeper  keeper
+	cluster
 
 	timer   *netpoll.Timer
 	timerAt int64 // zero when it is not set
@@ -28,7 +38,7 @@ type shard struct {
 
 // Work handles the letters that have come, and those that they send to this shard.
 func (s *shard) Work() {
-	for round := 0; round < roundsPerWork && !s.box.Empty(); round++ {
+	for round := 0; round < roundsPerWork && !s.Idle(); round++ {
 		s.handleBatch()
 	}
 	if s.queues.SweepDue() {
@@ -42,16 +52,17 @@ func (s *shard) Work() {
 
 func (s *shard) handleBatch() {
 	now := netpoll.Now()
-	s.queues.SetTime(now)
+	s.keeper.SetTime(now)
 	for l := range s.box.Batch() {
-		if l.Kind.ToQueue() {
-			s.queues.Handle(l)
+		if l.ForQueue() {
+			s.keeper.Handle(l)
 		} else {
 			s.clients.Handle(l, now)
 		}
 	}
-	s.queues.EndBatch()
-	if at := s.queues.NextWakeup(); at != 0 && (s.timerAt == 0 || at < s.timerAt) {
+	s.runErrands()
+	s.keeper.EndBatch()
+	if at := s.keeper.NextWakeup(); at != 0 && (s.timerAt == 0 || at < s.timerAt) {
 		s.timerAt = at
 		s.timer.Reset(time.Duration(at-now) * time.Millisecond)
 	}
@@ -62,5 +73,5 @@ func (s *shard) onTimer() {
 	s.handleBatch()
 }
 
-// Idle reports whether no letter waits.
-func (s *shard) Idle() bool { return s.box.Empty() }
+// Idle reports whether nothing waits.
+func (s *shard) Idle() bool { return s.box.Empty() && len(s.errands) == 0 }

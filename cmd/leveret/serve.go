@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"runtime"
 	"strings"
+	"time"
 
+	"leveret.example/leveret/internal/cluster"
 	"leveret.example/leveret/internal/config"
 	"leveret.example/leveret/internal/node"
 	"leveret.example/leveret/shard"
@@ -22,6 +25,29 @@ type serveCommand struct {
 	Standby   bool            `help:"If another broker has the data folder, wait and take over when it ends."`
 	Shards    int             `placeholder:"N" help:"Event loops (one for each available core)."`
 	Placement shard.Placement `default:"near" enum:"near,apart" help:"For benchmarks, 'apart' keeps queues off the shards of connections."`
+
+	Node              string        `group:"Cluster" and:"cluster" placeholder:"NAME" help:"This node's name among the peers."`
+	Peers             string        `group:"Cluster" and:"cluster" placeholder:"NAME=HOST:PORT,..." help:"The cluster's nodes. This one listens on its own entry."`
+	ClusterSecretFile string        `group:"Cluster" and:"cluster" placeholder:"FILE" help:"At least 16 random characters, the same on every node."`
+	PeerTimeout       time.Duration `group:"Cluster" default:"1s" placeholder:"TIME" help:"Silence after which a node counts as down (${default})."`
+}
+
+// leastPeerTimeout is below any network's hiccups.
+const leastPeerTimeout = 100 * time.Millisecond
+
+func (c *serveCommand) cluster() (*cluster.Config, error) {
+	peers, err := cluster.ParsePeers(c.Peers)
+	if err != nil {
+		return nil, fmt.Errorf("--peers: %w", err)
+	}
+	secret, err := cluster.ReadSecret(c.ClusterSecretFile)
+	if err != nil {
+		return nil, fmt.Errorf("--cluster-secret-file: %w", err)
+	}
+	if c.PeerTimeout < leastPeerTimeout {
+		return nil, fmt.Errorf("--peer-timeout must be at least %s", leastPeerTimeout)
+	}
+	return &cluster.Config{Node: c.Node, Peers: peers, Secret: secret, Silence: c.PeerTimeout}, nil
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
@@ -39,6 +65,11 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	options.AMQPAddress, options.HTTPAddress, options.DataDir, options.Placement = c.AMQP, c.HTTP, c.Data, c.Placement
 	options.Shards = cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), node.MaxShards))
 	options.Logger = newLogger(settings.LogJSON, settings.LogLevel)
+	if c.Node+c.Peers+c.ClusterSecretFile != "" {
+		if options.Cluster, err = c.cluster(); err != nil {
+			return err
+		}
+	}
 	node.TuneRuntime(options.Shards)
 	n, err := c.start(ctx, options, announcer)
 	if errors.Is(err, context.Canceled) {
@@ -48,7 +79,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	announcer.Info("Leveret is ready", append(listenerFields(n), "shards", options.Shards, "data", c.Data)...)
-	if err := n.WatchLock(ctx); err != nil {
+	if err := n.Watch(ctx); err != nil {
 		return err // with no orderly stop, which would serve clients for a while yet
 	}
 	if err := n.Stop(); err != nil {
@@ -60,7 +91,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 func (c *serveCommand) start(ctx context.Context, options node.Config, announcer *slog.Logger) (*node.Node, error) {
 	if !c.Standby {
-		return node.Start(options)
+		return node.StartContext(ctx, options)
 	}
 	return node.StandBy(ctx, options, func() {
 		announcer.Info("Leveret is standing by until the data folder's lock is free", "data", c.Data)

@@ -164,5 +164,6 @@ func (s *server) closeConnections(r *request) (any, error) {
 	for _, c := range chosen {
 		ids[c.ID] = true
 	}
-	return nil, s.Shards.CloseConnections(r.Context(), ids, cmp.Or(r.Header.Get("X-Reason"), "Closed via management plugin"))
+	isChosen := func(who *client.Identity, _ bool) bool { return ids[who.ID] }
+	return nil, s.Shards.CloseConnections(r.Context(), isChosen, cmp.Or(r.Header.Get("X-Reason"), "Closed via management plugin"))
 }

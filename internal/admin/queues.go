@@ -129,7 +129,7 @@ func (s *server) getQueue(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if owner := clients.now.byID[q.Owner]; owner != nil {
+	if owner := clients.now.byID[q.Owner.Connection]; owner != nil {
 		detail.Owner = new(s.peerDetails(owner.Identity))
 	}
 	detail.ConsumerDetails = s.consumerRows(clients.now.connections, describer.now, func(c place) bool { return c.consumer.Queue == q })

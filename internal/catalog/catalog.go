@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"leveret.example/leveret/matcher"
 	"leveret.example/leveret/shard/mail"
@@ -40,6 +41,7 @@ type Command interface {
 type request struct {
 	command Command
 	done    func(error)
+	at      time.Time
 }
 
 // Catalog is a node's definitions.
@@ -52,6 +54,7 @@ type Catalog struct {
 	globals    matcher.Map[Parameter]
 	generation atomic.Uint64
 	usage      usage
+	members    atomic.Pointer[[]*Member]
 
 	// The rest belongs to the catalog's goroutine.
 	observer   Observer
@@ -69,18 +72,21 @@ type Catalog struct {
 	loadedIDsBelow mail.QueueID
 
 	federationChanged func() // nil until WatchFederation
+	layout
+	replication
 
-	lock     sync.Mutex
-	arrived  sync.Cond
-	requests []request
-	closed   bool
-	running  sync.WaitGroup
+	lock      sync.Mutex
+	arrived   chan struct{}
+	requests  []request
+	committed []committedEntry
+	closed    bool
+	running   sync.WaitGroup
 }
 
 // New returns an empty catalog that keeps nothing on disk until Load. It takes commands from Start on.
 // One without shards needs no observer.
 func New(observer Observer, logger *slog.Logger) *Catalog {
-	c := &Catalog{
+	return &Catalog{
 		LoopbackUsers: []string{"guest"},
 		usage:         usage{vhostConnections: tally{}, userConnections: tally{}, userChannels: tally{}},
 		components:    map[string]Component{},
@@ -88,9 +94,8 @@ func New(observer Observer, logger *slog.Logger) *Catalog {
 		logger:        logger,
 		queues:        map[mail.QueueID]*Queue{},
 		owned:         map[Owner]map[*Queue]struct{}{},
+		arrived:       make(chan struct{}, 1),
 	}
-	c.arrived.L = &c.lock
-	return c
 }
 
 // VHost returns a vhost, or nil.
@@ -105,20 +110,25 @@ func (c *Catalog) Start() { c.running.Go(c.serve) }
 
 // Close finishes the commands already submitted. Later ones are never answered.
 func (c *Catalog) Close() {
-	c.lock.Lock()
-	c.closed = true
-	c.lock.Unlock()
-	c.arrived.Signal()
+	c.post(func() { c.closed = true })
 	c.running.Wait()
 }
 
-// Submit queues a command and never waits. done runs on the catalog's goroutine; a refusal is a
+// post changes what the catalog's goroutine has to do, and wakes it.
+func (c *Catalog) post(change func()) {
+	c.lock.Lock()
+	change()
+	c.lock.Unlock()
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+}
+
+// Submit queues a command and never waits. done must be quick; a refusal is a
 // *frame.Exception. Each connection has one command outstanding, which bounds the queue.
 func (c *Catalog) Submit(command Command, done func(error)) {
-	c.lock.Lock()
-	c.requests = append(c.requests, request{command, done})
-	c.lock.Unlock()
-	c.arrived.Signal()
+	c.post(func() { c.requests = append(c.requests, request{command, done, time.Now()}) })
 }
 
 // Do runs a command and waits for it. A shard must not call it.
@@ -130,18 +140,23 @@ func (c *Catalog) Do(command Command) error {
 
 func (c *Catalog) serve() {
 	for {
+		c.applyCommitted()
 		c.lock.Lock()
-		for len(c.requests) == 0 && !c.closed {
-			c.arrived.Wait()
-		}
-		batch := c.requests
+		batch, closed := c.requests, c.closed
 		c.requests = nil
 		c.lock.Unlock()
-		if len(batch) == 0 {
-			return
-		}
 		for _, r := range batch {
-			r.done(c.execute(r.command))
+			if c.log == nil {
+				r.done(c.execute(r.command))
+			} else {
+				c.replicate(r)
+			}
+		}
+		if len(batch) == 0 {
+			if closed {
+				return
+			}
+			<-c.arrived
 		}
 	}
 }

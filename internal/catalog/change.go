@@ -20,6 +20,8 @@ type change struct {
 	TopicGrant *TopicGrantSpec `cbor:",omitempty"`
 	Policy     *PolicySpec     `cbor:",omitempty"`
 	Parameter  *Parameter      `cbor:",omitempty"`
+	Member     *Member         `cbor:",omitempty"`
+	Placement  *placed         `cbor:",omitempty"`
 	IDsBelow   mail.QueueID    `cbor:",omitempty"`
 
 	transient bool
@@ -97,6 +99,10 @@ func (c *Catalog) apply(ch *change) {
 		c.applyQueue(ch.Queue, ch.Remove)
 	case ch.Binding != nil:
 		c.applyBinding(ch.Binding, ch.Remove)
+	case ch.Member != nil:
+		c.applyMember(ch.Member, ch.Remove)
+	case ch.Placement != nil:
+		c.applyPlacement(ch.Placement)
 	default:
 		c.nextID = max(c.nextID, ch.IDsBelow-min(ch.IDsBelow, idsPerReservation))
 		c.idsBelow = max(c.idsBelow, ch.IDsBelow)
@@ -109,6 +115,7 @@ type pending struct {
 	parameters    []change
 	accessChanged bool
 	federation    bool
+	members       bool
 }
 
 // noteAccess must follow the change, or a reader could cache the old state under the new generation.
@@ -128,6 +135,9 @@ func (c *Catalog) announce() {
 	}
 	if c.federationChanged != nil && (due.federation || len(due.policies) > 0) {
 		c.federationChanged()
+	}
+	if c.log != nil && (due.members || len(due.policies) > 0) {
+		c.log.Rearranged()
 	}
 	if due.accessChanged {
 		c.observer.AccessChanged()

@@ -81,6 +81,7 @@ func (cmd *DeclareExchange) decide(p *plan) error {
 	_, badArguments := cmd.newMatcher()
 	if cmd.Type == typeDelayed {
 		cmd.DelayQueueID = p.takeID()
+		p.place(cmd.DelayQueueID, defaultReplicas, false)
 	}
 	p.add(cmd.change(false))
 	return cmp.Or(
@@ -151,8 +152,9 @@ func (c *Catalog) addExchange(v *VHost, spec *ExchangeSpec) {
 	x.destination = Destination{exchange: x, slot: c.slots.take()}
 	if x.Type == typeDelayed {
 		settings := mail.PlainSettings(x.VHost, x.Name)
-		settings.Type, settings.Durable = mail.Delay, x.Durable
 		x.delayQueue = c.newQueue(&QueueSpec{ID: x.DelayQueueID, VHost: x.VHost, Name: x.Name, Durable: x.Durable})
+		settings.Placement = x.delayQueue.placement
+		settings.Type, settings.Durable = mail.Delay, x.Durable || settings.Replicated()
 		x.delayQueue.settings.Store(settings)
 		c.observer.QueueAdded(x.delayQueue)
 	}

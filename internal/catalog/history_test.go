@@ -41,7 +41,7 @@ func TestTransientDefinitionsAreNotWritten(t *testing.T) {
 
 func TestFailedWrite(t *testing.T) {
 	source, exclusive := declareExchange("source", typeFanout, nil), transientQueue("exclusive")
-	source.AutoDelete, exclusive.Owner = true, Owner{Shard: 1}
+	source.AutoDelete, exclusive.Owner = true, Owner{Node: 1}
 	bind := bindQueue("source", "exclusive", "")
 	bind.Connection = exclusive.Owner
 	f := seeded(t, source, exclusive, bind, declareQueue("durable", nil))

@@ -13,7 +13,10 @@ import (
 const idsPerReservation = 1 << 20
 
 // Owner names the connection that an exclusive queue belongs to. The zero value is nobody.
-type Owner = mail.Address
+type Owner struct {
+	Node       mail.NodeID
+	Connection mail.Address
+}
 
 // QueueSpec defines a queue.
 type QueueSpec struct {
@@ -21,10 +24,10 @@ type QueueSpec struct {
 	VHost, Name         string
 	Durable, AutoDelete bool        `cbor:",omitempty"`
 	Arguments           frame.Table `cbor:",omitempty"`
-	Owner               Owner       `cbor:"-"`
+	Owner               Owner       `cbor:",omitzero"`
 	// ReplyTo marks the queue behind a direct reply-to consumer. No permission, policy or limit
 	// applies to it, it cannot be bound, and listings leave it out.
-	ReplyTo bool `cbor:"-"`
+	ReplyTo bool `cbor:",omitempty"`
 
 	declaredOn int // one more than the declaring connection's shard; zero for none
 }
@@ -34,6 +37,7 @@ type Queue struct {
 	Shard       int
 	destination Destination
 	settings    atomic.Pointer[mail.Settings]
+	placement   *mail.Placement // belongs to the catalog's goroutine; others find it in the settings
 	QueueSpec
 }
 
@@ -83,6 +87,7 @@ type DeclareQueue struct {
 }
 
 func (cmd *DeclareQueue) decide(p *plan) error {
+	cmd.Created = false
 	v, err := p.vhost(cmd.VHost)
 	if err != nil {
 		return err
@@ -98,6 +103,7 @@ func (cmd *DeclareQueue) decide(p *plan) error {
 	}
 	cmd.ID, cmd.Created = p.takeID(), true
 	spec.ID, spec.declaredOn = cmd.ID, cmd.Shard+1
+	p.placeQueue(v, spec)
 	p.add(spec.change(false))
 	return nil
 }
@@ -189,7 +195,7 @@ func (c *Catalog) applyQueue(spec *QueueSpec, remove bool) {
 func (c *Catalog) newQueue(spec *QueueSpec) *Queue {
 	q := &Queue{QueueSpec: *spec, Shard: c.observer.PlaceQueue(spec, spec.declaredOn-1)}
 	q.destination = Destination{queue: q, slot: c.slots.take()}
-	c.queues[q.ID] = q
+	c.queues[q.ID], q.placement = q, c.placements[q.ID]
 	c.nextID = max(c.nextID, q.ID+1)
 	c.idsBelow = max(c.idsBelow, c.nextID)
 	if q.Owner != (Owner{}) {
@@ -211,6 +217,7 @@ func (c *Catalog) removeQueue(v *VHost, q *Queue) {
 
 func (c *Catalog) forgetQueue(q *Queue) {
 	delete(c.queues, q.ID)
+	c.setPlacement(q.ID, nil)
 	if delete(c.owned[q.Owner], q); len(c.owned[q.Owner]) == 0 {
 		delete(c.owned, q.Owner)
 	}

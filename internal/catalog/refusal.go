@@ -22,6 +22,11 @@ func Missing(kind, name, vhost string) *frame.Exception {
 	return frame.Errorf(frame.NotFound, "no %s", Describe(kind, name, vhost))
 }
 
+// Unavailable is the refusal for a queue that no node of the cluster serves.
+func Unavailable(q *Queue) *frame.Exception {
+	return frame.Errorf(frame.NotFound, "%s is unavailable: too few of its nodes can be reached", q)
+}
+
 func invalid(format string, args ...any) error {
 	return frame.Errorf(frame.PreconditionFailed, format, args...)
 }

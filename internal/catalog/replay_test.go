@@ -24,7 +24,7 @@ func drawCommand(t *rapid.T, f *fixture) Command {
 	case "queue":
 		spec := QueueSpec{VHost: vhost, Name: name, Durable: flip(), Arguments: table(fields{"x-max-length": number})}
 		if !spec.Durable && flip() {
-			spec.Owner = Owner{Shard: 1}
+			spec.Owner = Owner{Node: 1}
 		}
 		return &DeclareQueue{QueueSpec: spec}
 	case "exchange":
@@ -42,7 +42,7 @@ func drawCommand(t *rapid.T, f *fixture) Command {
 			Definition: table(fields{pick("max-length", "expires", "delivery-limit"): number}),
 		}}
 	case "release":
-		return &ReleaseOwner{Owner{Shard: 1}}
+		return &ReleaseOwner{Owner{Node: 1}}
 	case "vhost":
 		if remove {
 			return &DeleteVHost{vhost}

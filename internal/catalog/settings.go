@@ -27,7 +27,7 @@ func (q *Queue) refresh(v *VHost) (changed bool) {
 		definition = q.destination.choosePolicies(v)
 	}
 	settings := q.combine(sources{q.Arguments, definition})
-	settings.Demand = q.demand()
+	settings.Demand, settings.Placement = q.demand(), q.placement
 	if changed = !reflect.DeepEqual(settings, q.Settings()); changed {
 		q.settings.Store(settings)
 	}

@@ -132,7 +132,7 @@ func TestDefaultQueueType(t *testing.T) {
 func TestReplyQueueStandsApart(t *testing.T) {
 	const name = "amq.rabbitmq.reply-to.x"
 	reply := transientQueue(name)
-	reply.ReplyTo, reply.ServerNamed, reply.Owner, reply.Actor = true, true, Owner{Shard: 1}, "stranger"
+	reply.ReplyTo, reply.ServerNamed, reply.Owner, reply.Actor = true, true, Owner{Node: 1}, "stranger"
 	f := seeded(t, &SetVHostLimits{"/", LimitsEdit{Set: Limits{MaxQueues: 1}}}, setPolicy("p", "", 0, fields{"max-length": 0}),
 		reply, declareQueue("counted", nil), setPolicy("p", "", 0, fields{"max-length": 1}))
 	assertEqual(t, "settings", f.queue(name).Settings(), mail.PlainSettings("/", name))

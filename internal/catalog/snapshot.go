@@ -10,6 +10,12 @@ func (c *Catalog) snapshot() []change {
 // everything returns the changes that rebuild the catalog, each after those that it depends on.
 func (c *Catalog) everything() []change {
 	all := []change{{IDsBelow: c.idsBelow}}
+	for _, member := range c.Members() {
+		all = append(all, change{Member: member})
+	}
+	for id, placement := range c.placements {
+		all = append(all, change{Placement: &placed{id, placement}})
+	}
 	for user := range c.Users() {
 		all = append(all, change{User: user})
 	}
@@ -40,7 +46,7 @@ func (v *VHost) appendRules(all []change) []change {
 }
 
 func (v *VHost) appendTopology(all []change) []change {
-	for q := range v.Queues() {
+	for q := range values(&v.queues) {
 		all = append(all, q.change(false))
 	}
 	for x := range v.Exchanges() {

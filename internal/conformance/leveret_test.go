@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"leveret.example/leveret/internal/node"
+	"leveret.example/leveret/internal/node/nodetest"
 )
 
 func TestMain(m *testing.M) {
@@ -19,7 +21,8 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "64"); err != nil {
 		log.Fatal(err)
 	}
-	if os.Getenv("AMQP_URL") != "" {
+	if url := os.Getenv("AMQP_URL"); url != "" {
+		brokerURLs = []string{url}
 		m.Run()
 		return
 	}
@@ -39,20 +42,30 @@ func runAgainstLeveret(m *testing.M) error {
 	}
 	defer func() { _ = os.RemoveAll(dataDir) }()
 
-	broker, err := node.Start(node.Config{
+	config := node.Config{
 		AMQPAddress: "127.0.0.1:0",
 		HTTPAddress: "127.0.0.1:0",
 		DataDir:     dataDir,
 		Shards:      shards,
 		// The suite provokes hundreds of warnings on purpose.
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
-	})
+	}
+	var nodes []*node.Node
+	if os.Getenv("LEVERET_CLUSTER") == "" {
+		nodes = make([]*node.Node, 1)
+		nodes[0], err = node.Start(config)
+	} else {
+		nodes, err = nodetest.StartCluster(config, 3)
+	}
 	if err != nil {
 		return fmt.Errorf("start Leveret: %w", err)
 	}
-	if err := os.Setenv("AMQP_URL", "amqp://guest:guest@"+broker.AMQPAddress()+"/"); err != nil {
-		return err
+	for _, n := range nodes {
+		brokerURLs = append(brokerURLs, "amqp://guest:guest@"+n.AMQPAddress()+"/")
 	}
 	m.Run()
-	return broker.Stop()
+	for _, n := range nodes {
+		err = errors.Join(err, n.Stop())
+	}
+	return err
 }

@@ -2,9 +2,9 @@ package conformance
 
 import (
 	"crypto/rand"
-	"os"
 	"reflect"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,11 +14,17 @@ import (
 // patience bounds every wait. Only a failing test waits this long.
 const patience = 20 * time.Second
 
+var (
+	brokerURLs  []string
+	connections atomic.Int64
+)
+
+// brokerURI deals connections out to the nodes in turn, so that a test's clients are on different ones.
 func brokerURI(t *testing.T) amqp.URI {
 	t.Helper()
-	uri, err := amqp.ParseURI(os.Getenv("AMQP_URL"))
+	uri, err := amqp.ParseURI(brokerURLs[int(connections.Add(1))%len(brokerURLs)])
 	if err != nil {
-		t.Fatalf("AMQP_URL: %v", err)
+		t.Fatalf("the broker's URL: %v", err)
 	}
 	return uri
 }

@@ -80,7 +80,7 @@ func TestExportGivesBackWhatRabbitMQExported(t *testing.T) {
 	for name, data := range map[string][]byte{"as exported": original, "UTF-16": utf16, "BOM and CRLF": windows} {
 		c, _ := newCatalog(t)
 		must(t, Import(c, data, Options{}))
-		must(t, c.Do(&catalog.DeclareQueue{QueueSpec: catalog.QueueSpec{VHost: "defs-shop", Name: "exclusive", Owner: catalog.Owner{Shard: 1}}}))
+		must(t, c.Do(&catalog.DeclareQueue{QueueSpec: catalog.QueueSpec{VHost: "defs-shop", Name: "exclusive", Owner: catalog.Owner{Node: 1}}}))
 		exported, err := Export(c, "4.2.5")
 		must(t, err)
 		assertSame(t, name, itemsOf(t, exported), itemsOf(t, original))

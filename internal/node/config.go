@@ -8,6 +8,7 @@ import (
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/cluster"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/store"
@@ -63,6 +64,9 @@ type Config struct {
 	Definitions string
 	// DefaultQueueType, if set, is given at each start to the vhosts that have none.
 	DefaultQueueType string
+
+	// Cluster, if set, makes the node one of several.
+	Cluster *cluster.Config
 
 	ClusterName string
 	DataDir     string

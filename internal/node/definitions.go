@@ -12,13 +12,13 @@ import (
 )
 
 // seed creates the default user, unless definitions are to say who the users are.
-func (n *Node) seed(damaged bool) error {
+func (n *Node) seed(into *catalog.Catalog, damaged bool) error {
 	if n.config.Definitions != "" {
 		return nil
 	}
 	seed := *n.config.Seed
 	seed.Damaged = damaged
-	if err := n.env.Catalog.Do(&seed); err != nil {
+	if err := into.Do(&seed); err != nil {
 		return fmt.Errorf("creating the default user: %w", err)
 	}
 	return nil

@@ -91,6 +91,10 @@ func (n *Node) acceptor(secure *tls.Config) *netpoll.Acceptor {
 	return &netpoll.Acceptor{
 		Proxy: n.config.ProxyProtocol, TLS: secure, Timeout: cmp.Or(n.config.TLSTimeout, DefaultTLSTimeout),
 		Accepted: func(socket netpoll.Socket) {
+			if n.cluster != nil && n.cluster.Draining() {
+				socket.Close()
+				return
+			}
 			if identify != nil && socket.TLS != nil && len(socket.TLS.VerifiedChains) > 0 {
 				socket.Identity = identify(socket.TLS.PeerCertificates[0])
 			}

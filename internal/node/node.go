@@ -3,15 +3,18 @@ package node
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/cluster"
 	"leveret.example/leveret/internal/link"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/client"
+	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
 	"leveret.example/leveret/shard/store/disk"
 	"leveret.example/leveret/shard/tally"
@@ -22,6 +25,7 @@ type Node struct {
 	config    Config
 	env       client.Environment
 	shards    *shard.Group
+	cluster   *cluster.Cluster // nil for a single node
 	tenure    *disk.Tenure
 	addresses map[Protocol][]string
 	closers   []func() error // in the order of starting
@@ -29,10 +33,15 @@ type Node struct {
 	links     *link.Manager
 	alarms    *alarm.Watcher
 	syncTimes tally.SharedTimes
+
+	deliveredBelow map[mail.QueueID]uint64 // once the shards have stopped
 }
 
 // Start returns once the node has recovered its data and is accepting clients.
-func Start(config Config) (*Node, error) {
+func Start(config Config) (*Node, error) { return StartContext(context.Background(), config) }
+
+// StartContext is Start, but gives up waiting for a cluster when ctx ends.
+func StartContext(ctx context.Context, config Config) (*Node, error) {
 	if config.Shards < 1 || config.Shards > MaxShards {
 		return nil, fmt.Errorf("the number of shards must be from 1 to %d, not %d", MaxShards, config.Shards)
 	}
@@ -44,9 +53,15 @@ func Start(config Config) (*Node, error) {
 	n := &Node{config: config}
 	n.env = client.Environment{
 		Limits: cmp.Or(config.Limits, client.DefaultLimits), Pool: new(message.Pool), Logger: config.Logger,
-		ServerProperties: serverProperties(config.ClusterName), Mechanisms: config.Mechanisms,
+		ServerProperties: serverProperties(cmp.Or(config.ClusterName, config.name())), Mechanisms: config.Mechanisms,
 	}
-	for _, step := range []func() error{n.lockData, n.startBroker, n.prepareLinks, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen, n.startLinks} {
+	startBroker := n.startAlone
+	if config.Cluster != nil {
+		startBroker = func() error { return n.startInCluster(ctx) }
+	}
+	for _, step := range []func() error{
+		n.lockData, startBroker, n.prepareLinks, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen, n.startLinks,
+	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.Stop())
 		}

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -18,7 +17,10 @@ func Version() string {
 	return info.Main.Version
 }
 
-func nodeName() string {
+func (c *Config) name() string {
+	if c.Cluster != nil {
+		return c.Cluster.Node
+	}
 	host, _ := os.Hostname()
 	return "leveret@" + host
 }
@@ -33,7 +35,7 @@ func serverProperties(clusterName string) frame.Table {
 	}
 	return frame.Table{}.
 		With("capabilities", frame.TableValue(capabilities)).
-		With("cluster_name", frame.StringValue(cmp.Or(clusterName, nodeName()))).
+		With("cluster_name", frame.StringValue(clusterName)).
 		With("platform", frame.StringValue(runtime.Version())).
 		With("product", frame.StringValue("Leveret")).
 		With("version", frame.StringValue(RabbitMQVersion)).

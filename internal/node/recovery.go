@@ -5,75 +5,98 @@ import (
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/cluster"
 	"leveret.example/leveret/shard"
-	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/store"
 )
 
-// startBroker opens the catalog and the store, matches their queues up, and starts the shards.
-func (n *Node) startBroker() (err error) {
-	config := &n.config
-	if n.shards, err = shard.NewGroup(config.Shards, config.Placement, &n.env); err != nil {
+// startAlone opens the store and the catalog, matches their queues up, and starts the shards.
+func (n *Node) startAlone() error {
+	if err := cluster.RefuseAlone(n.config.Disk, n.config.DataDir); err != nil {
 		return err
 	}
-	n.onStop(n.shards.Close)
-	alarms := alarm.Watch(config.Watermarks, config.Gauges, config.Logger, n.shards.SetAlarm)
-	n.onStop(alarms.Close)
-	n.alarms = alarms
-
-	damaged, err := n.openCatalog()
+	if err := n.prepareShards(); err != nil {
+		return err
+	}
+	n.watchLevels(n.shards.SetAlarm)
+	messages, recovered, err := n.openStore(store.Options{Stalled: n.alarms.SetDiskFailure})
 	if err != nil {
 		return err
 	}
-	messages, recovered, err := store.Open(store.Options{
-		Dir: config.DataDir, Disk: config.Disk, Pool: n.env.Pool, Logger: config.Logger,
-		Done: n.shards.Stored, Stalled: alarms.SetDiskFailure, Synced: n.syncTimes.Record,
-	})
+	definitions, closeCatalog, err := n.openCatalog(n.shards, recovered)
 	if err != nil {
 		return err
 	}
-	var deliveredBelow map[mail.QueueID]uint64
-	n.onStop(func() error { return messages.Close(deliveredBelow) })
-
-	for _, r := range recovered {
-		id, _ := r.Queue.Split()
-		reclaim := &catalog.Reclaim{ID: id, Empty: r.Live.Len() == 0, Damaged: damaged, VHost: config.Seed.VHost}
-		if err := n.env.Catalog.Do(reclaim); err != nil {
-			return err
-		}
-	}
-	if damaged {
-		// Every message has a queue again, so the next start can trust the catalog.
-		if err := n.env.Catalog.Do(&catalog.Rewrite{}); err != nil {
-			return err
-		}
-	}
-	n.shards.Start(messages, recovered)
-	n.onStop(func() error {
-		deliveredBelow = n.shards.Stop()
-		return nil
-	})
-	n.onStop(n.door.close)
+	n.useCatalog(definitions, closeCatalog)
+	n.startShards(messages, recovered)
 	return nil
 }
 
-func (n *Node) openCatalog() (damaged bool, err error) {
-	journal, entries, damaged, err := store.OpenJournal(n.config.Disk, n.config.DataDir, n.config.Logger)
-	if err != nil {
-		return false, err
+func (n *Node) prepareShards() (err error) {
+	if n.shards, err = shard.NewGroup(n.config.Shards, n.config.Placement, &n.env); err == nil {
+		n.onStop(n.shards.Close)
 	}
-	definitions := catalog.New(n.shards, n.config.Logger)
-	if err := definitions.Load(journal, entries); err != nil {
-		return false, errors.Join(err, journal.Close())
+	return err
+}
+
+func (n *Node) watchLevels(notify func(reason string)) {
+	n.alarms = alarm.Watch(n.config.Watermarks, n.config.Gauges, n.config.Logger, notify)
+	n.onStop(n.alarms.Close)
+}
+
+// openStore completes the options.
+func (n *Node) openStore(options store.Options) (*store.Store, []store.Recovered, error) {
+	options.Dir, options.Disk, options.Pool, options.Logger = n.config.DataDir, n.config.Disk, n.env.Pool, n.config.Logger
+	options.Done, options.Synced = n.shards.Stored, n.syncTimes.Record
+	messages, recovered, err := store.Open(options)
+	if err == nil {
+		n.onStop(func() error { return messages.Close(n.deliveredBelow) })
 	}
+	return messages, recovered, err
+}
+
+func (n *Node) useCatalog(definitions *catalog.Catalog, closer func() error) {
 	if n.config.LoopbackUsers != nil {
 		definitions.LoopbackUsers = n.config.LoopbackUsers
 	}
 	n.env.Catalog = definitions
-	definitions.Start()
+	n.onStop(closer)
+}
+
+func (n *Node) startShards(messages *store.Store, recovered []store.Recovered) {
+	n.shards.Start(messages, recovered)
 	n.onStop(func() error {
+		n.deliveredBelow = n.shards.Stop()
+		return nil
+	})
+	n.onStop(n.door.close)
+}
+
+// openCatalog returns the running catalog of a single node, with a queue for all that was recovered.
+func (n *Node) openCatalog(observer catalog.Observer, recovered []store.Recovered) (*catalog.Catalog, func() error, error) {
+	journal, entries, damaged, err := store.OpenJournal(n.config.Disk, n.config.DataDir, n.config.Logger)
+	if err != nil {
+		return nil, nil, err
+	}
+	definitions := catalog.New(observer, n.config.Logger)
+	closer := func() error {
 		definitions.Close()
 		return journal.Close()
-	})
-	return damaged, n.seed(damaged)
+	}
+	if err = definitions.Load(journal, entries); err == nil {
+		definitions.Start()
+		err = n.seed(definitions, damaged)
+	}
+	for i := 0; err == nil && i < len(recovered); i++ {
+		id, _ := recovered[i].Queue.Split()
+		err = definitions.Do(&catalog.Reclaim{ID: id, Empty: recovered[i].Live.Len() == 0, Damaged: damaged, VHost: n.config.Seed.VHost})
+	}
+	if err == nil && damaged {
+		// Every message has a queue again, so the next start can trust the catalog.
+		err = definitions.Do(&catalog.Rewrite{})
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, closer())
+	}
+	return definitions, closer, nil
 }

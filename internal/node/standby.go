@@ -16,7 +16,7 @@ const lockPoll = 100 * time.Millisecond
 // StandBy is Start, but if another broker has the data folder it calls waiting, once, and waits until
 // the folder is free or ctx ends.
 func StandBy(ctx context.Context, config Config, waiting func()) (*Node, error) {
-	n, err := Start(config)
+	n, err := StartContext(ctx, config)
 	if errors.Is(err, disk.ErrLocked) {
 		waiting()
 	}
@@ -24,15 +24,15 @@ func StandBy(ctx context.Context, config Config, waiting func()) (*Node, error) 
 		if !awaitLockPoll(ctx) {
 			return nil, ctx.Err()
 		}
-		n, err = Start(config)
+		n, err = StartContext(ctx, config)
 	}
 	return n, err
 }
 
-// WatchLock returns nil when ctx ends, or an error once the node has lost its data folder. Such a node
-// stores nothing more, but goes on serving from memory, so the caller must end it.
-func (n *Node) WatchLock(ctx context.Context) error {
-	for awaitLockPoll(ctx) {
+// Watch returns nil when ctx ends or the node has left its cluster, or an error once it has lost its data
+// folder. Such a node stores nothing more, but goes on serving from memory, so the caller must end it.
+func (n *Node) Watch(ctx context.Context) error {
+	for awaitLockPoll(ctx) && (n.cluster == nil || !n.cluster.Removed()) {
 		if err := n.tenure.Check(); errors.Is(err, disk.ErrLockLost) {
 			return err
 		}

@@ -40,5 +40,5 @@ func (ch *channel) bind(spec catalog.BindingSpec, cause frame.MethodID, noWait b
 	}
 	spec.VHost, spec.Source, spec.Destination = ch.conn.vhost.Name, withoutLineBreaks(spec.Source), withoutLineBreaks(spec.Destination)
 	remove := cause == frame.IDQueueUnbind || cause == frame.IDExchangeUnbind
-	return ch.change(&catalog.Bind{BindingSpec: spec, Remove: remove, Connection: ch.conn.id, Actor: ch.conn.user}, cause, noWait, answer)
+	return ch.change(&catalog.Bind{BindingSpec: spec, Remove: remove, Connection: ch.conn.owner(), Actor: ch.conn.user}, cause, noWait, answer)
 }

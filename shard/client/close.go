@@ -89,7 +89,7 @@ func (c *connection) drain(then func()) {
 			return
 		}
 		if c.ownsQueues {
-			c.submit(&catalog.ReleaseOwner{Owner: c.id}, finish)
+			c.submit(&catalog.ReleaseOwner{Owner: c.owner()}, finish)
 		} else {
 			finish(nil)
 		}

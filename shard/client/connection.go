@@ -68,6 +68,8 @@ func (c *connection) send(channel uint16, method frame.Method) {
 	c.countReply(len(out.B) - before)
 }
 
+func (c *connection) owner() catalog.Owner { return catalog.Owner{Node: c.host.Node, Connection: c.id} }
+
 // can reports whether the client has announced a capability.
 func (c *connection) can(capability string) bool {
 	capabilities, _ := c.clientProperties.Get("capabilities")

@@ -135,10 +135,13 @@ func (ch *channel) allCounts() tally.Counts {
 	return counts
 }
 
-// CloseConnections closes those of the chosen that are this shard's.
-func (h *Host) CloseConnections(chosen map[mail.Address]bool, reason string) {
+// Choice picks connections. It is asked only about those that are open.
+type Choice func(who *Identity, ownsQueues bool) bool
+
+// CloseConnections closes the chosen ones.
+func (h *Host) CloseConnections(chosen Choice, reason string) {
 	for c := range h.connections {
-		if chosen[c.id] {
+		if c.identity != nil && chosen(c.identity, c.ownsQueues) {
 			c.abort(frame.Errorf(frame.ConnectionForced, "%s", reason), 0)
 		}
 	}

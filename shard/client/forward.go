@@ -14,13 +14,15 @@ import (
 // tells the queue once they are confirmed.
 type courier struct {
 	source   mail.QueueID
+	epoch    uint64
 	reason   mail.Reason
 	size     uint64
 	mustLand bool // a message that no queue takes goes back
 	letters  int
 	placed   ids.Set
 	unplaced ids.Set
-	request  uint64 // the ticket of a Redrive
+	asker    mail.Address // of a Redrive
+	request  uint64       // and its ticket
 }
 
 func (h *Host) forward(l *mail.Letter) {
@@ -29,7 +31,7 @@ func (h *Host) forward(l *mail.Letter) {
 		return
 	}
 	s, ticket := l.Settings, h.newID()
-	c := &courier{source: l.Queue, reason: l.Reason, size: l.Count, mustLand: s.DeadLetter != nil && s.DeadLetter.AtLeastOnce}
+	c := &courier{source: l.Queue, epoch: l.Epoch, reason: l.Reason, size: l.Count, mustLand: s.DeadLetter != nil && s.DeadLetter.AtLeastOnce}
 	vhost := h.Catalog.VHost(s.VHost)
 	if s.DeadLetter != nil {
 		h.deaths.begin(s, l.Reason, h.now)
@@ -104,7 +106,8 @@ func (h *Host) finishForward(ticket uint64) {
 	delete(h.couriers, ticket)
 	report := func(kind mail.Kind, set *ids.Set) {
 		l := mail.New(kind, c.source)
-		l.Reason, l.Count, l.IDs = c.reason, c.size, slices.AppendSeq(l.IDs, set.Ranges(ids.Everything))
+		l.Epoch, l.Reason, l.Count = c.epoch, c.reason, c.size
+		l.IDs = slices.AppendSeq(l.IDs, set.Ranges(ids.Everything))
 		h.outbox.add(h.shard, l)
 	}
 	if c.unplaced.Len() > 0 {

@@ -37,7 +37,8 @@ type Environment struct {
 	Pool             *message.Pool
 	Logger           *slog.Logger
 	ServerProperties frame.Table
-	Mechanisms       []string // nil for PLAIN and AMQPLAIN
+	Mechanisms       []string    // nil for PLAIN and AMQPLAIN
+	Node             mail.NodeID // zero outside a cluster
 }
 
 // Host is one shard's connections.

@@ -38,13 +38,15 @@ func (ch *channel) namedQueue(name string) (*catalog.Queue, error) {
 	if q == nil {
 		return nil, catalog.Missing(catalog.KindQueue, name, ch.conn.vhost.Name)
 	}
-	return q, q.CheckAccess(ch.conn.id)
+	return q, q.CheckAccess(ch.conn.owner())
 }
 
 func outcomeError(answer *mail.Letter, q *catalog.Queue) error {
 	switch answer.Outcome {
 	case mail.NoQueue:
 		return catalog.Missing(catalog.KindQueue, q.Name, q.VHost)
+	case mail.Unavailable:
+		return catalog.Unavailable(q)
 	case mail.InUse:
 		return frame.Errorf(frame.PreconditionFailed, "%s in use", q)
 	case mail.NotEmpty:
@@ -75,7 +77,7 @@ func (ch *channel) declareQueue(m *frame.QueueDeclare) error {
 		Durable: m.Durable && !m.Exclusive, AutoDelete: m.AutoDelete, Arguments: m.Arguments,
 	}
 	if m.Exclusive {
-		command.Owner, ch.conn.ownsQueues = ch.conn.id, true
+		command.Owner, ch.conn.ownsQueues = ch.conn.owner(), true
 	}
 	if q := command.Redeclares(ch.conn.vhost); q != nil {
 		ch.describeQueue(q, m)
@@ -95,6 +97,9 @@ func (ch *channel) describeQueue(q *catalog.Queue, m *frame.QueueDeclare) {
 	ch.ask(q, mail.Inspect, frame.IDQueueDeclare, func(answer *mail.Letter) error {
 		if answer.Outcome == mail.NoQueue && ch.state == open {
 			return ch.declareQueue(m) // it was deleted under us
+		}
+		if answer.Outcome == mail.Unavailable {
+			return catalog.Unavailable(q)
 		}
 		ch.lastQueue = q.Name
 		return ch.reply(m.NoWait, frame.QueueDeclareOK{
@@ -132,10 +137,15 @@ func (ch *channel) deleteQueue(m *frame.QueueDelete) error {
 		return err
 	}
 	ch.ask(q, mail.Delete, frame.IDQueueDelete, func(answer *mail.Letter) error {
+		deleted := frame.QueueDeleteOK{MessageCount: countField(answer.Count)}
+		if answer.Outcome == mail.Unavailable && !m.IfUnused && !m.IfEmpty {
+			// Otherwise a queue whose nodes are gone for good would keep its name for ever.
+			return ch.change(&catalog.DeleteQueue{ID: q.ID}, frame.IDQueueDelete, m.NoWait, deleted)
+		}
 		if err := outcomeError(answer, q); err != nil && answer.Outcome != mail.NoQueue {
 			return err
 		}
-		return ch.reply(m.NoWait, frame.QueueDeleteOK{MessageCount: countField(answer.Count)})
+		return ch.reply(m.NoWait, deleted)
 	}).Flags = mail.IfUnused.If(m.IfUnused) | mail.IfEmpty.If(m.IfEmpty)
 	return nil
 }

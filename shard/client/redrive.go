@@ -23,7 +23,7 @@ func (h *Host) Ask(l *mail.Letter, then func(*mail.Letter)) {
 // redrive is forward for dead letters that go back to the queues in which they died.
 func (h *Host) redrive(l *mail.Letter) {
 	ticket, vhost := h.newID(), h.Catalog.VHost(l.Settings.VHost)
-	c := &courier{source: l.Queue, reason: l.Reason, size: l.Count, mustLand: true, request: l.Ticket}
+	c := &courier{source: l.Queue, epoch: l.Epoch, reason: l.Reason, size: l.Count, mustLand: true, asker: l.Channel, request: l.Ticket}
 	for _, run := range l.Runs {
 		c.placed.Add(run.IDs())
 		for id, m := range run.All() {
@@ -71,6 +71,7 @@ func revive(vhost *catalog.VHost, m *message.Message) (home *catalog.Queue) {
 // answerRedrive tells the asker how many messages moved, and which stay.
 func (h *Host) answerRedrive(c *courier) {
 	l := mail.New(mail.Answer, c.source)
-	l.Ticket, l.Count, l.IDs = c.request, c.placed.Len(), slices.AppendSeq(l.IDs, c.unplaced.Ranges(ids.Everything))
+	l.Channel, l.Ticket, l.Count = c.asker, c.request, c.placed.Len()
+	l.IDs = slices.AppendSeq(l.IDs, c.unplaced.Ranges(ids.Everything))
 	h.outbox.add(h.shard, l)
 }

@@ -26,7 +26,7 @@ func (ch *channel) consumeReplies(m *frame.BasicConsume) error {
 	c := ch.conn
 	c.ownsQueues = true
 	command := &catalog.DeclareQueue{ServerNamed: true, Shard: ch.host.shard, QueueSpec: catalog.QueueSpec{
-		VHost: c.vhost.Name, Name: generatedName(replyQueue + "."), AutoDelete: true, Owner: c.id, ReplyTo: true,
+		VHost: c.vhost.Name, Name: generatedName(replyQueue + "."), AutoDelete: true, Owner: c.owner(), ReplyTo: true,
 	}}
 	return ch.submit(command, frame.IDBasicConsume, func() error {
 		q, err := ch.namedQueue(command.Name)

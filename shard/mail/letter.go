@@ -23,10 +23,16 @@ func (id QueueID) Split() (queue QueueID, lane uint8) {
 	return id & (1<<LaneShift - 1), uint8(id >> LaneShift)
 }
 
+// LaneIDs returns the ids that the messages of a lane have.
+func LaneIDs(number uint8) ids.Range {
+	return ids.Range{First: uint64(number) << LaneShift, End: (uint64(number) + 1) << LaneShift}
+}
+
 // Address names a channel: the shard that owns it, and an id that the shard never reuses.
 type Address struct {
 	Shard   int
 	Channel uint64
+	Session uint64 // in a cluster, the way by which a letter has come to its queue; zero for directly
 }
 
 // Kind says what a letter asks or answers, and which of its fields count.
@@ -60,7 +66,7 @@ const (
 
 	Create    // starts the queue with Settings
 	Configure // replaces its Settings
-	Destroy   // the catalog has forgotten the queue
+	Destroy   // the catalog has forgotten the queue; with the Sync flag, on every node
 	Stored    // the store has synced the oldest Append that the queue is waiting for
 	Spilled   // the store has finished an Append that the queue sent to free memory
 	Fetched   // the store has finished a Fetch
@@ -97,7 +103,8 @@ const (
 	IfUnused                    // delete only without consumers
 	IfEmpty                     // delete only without ready messages
 	Stopping                    // the broker is what cancels the consumer, so an auto-delete queue stays
-	Sync                        // see Forget
+	Sync                        // see Forget and Destroy
+	Repeat                      // the queue may already have this Publish's messages, which are left out
 )
 
 // If returns the flags when the condition holds, and none otherwise.
@@ -131,10 +138,11 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	OK       Outcome = iota
-	NoQueue          // the queue has been deleted
-	InUse            // consumers stand in the way
-	NotEmpty         // messages stand in the way
+	OK          Outcome = iota
+	NoQueue             // the queue has been deleted
+	InUse               // consumers stand in the way
+	NotEmpty            // messages stand in the way
+	Unavailable         // no node serves the queue, or none can say what became of a Publish
 )
 
 // Letter is one message of the protocol. Whoever holds a letter owns it and its runs, and either
@@ -150,6 +158,8 @@ type Letter struct {
 	Consumer  uint64  // unique within the channel's shard; zero for none
 	Ticket    uint64
 	Count     uint64
+	Unacked   uint64 // deliveries from an earlier leader, which a Consume holds or a Settle frees besides IDs
+	Epoch     uint64 // of the leader that sent a Forward, or of the node that sent a Publish
 	Consumers int
 	Window    int
 	Priority  int64
@@ -170,6 +180,11 @@ func New(kind Kind, queue QueueID) *Letter {
 	l := letters.Get().(*Letter)
 	l.Kind, l.Queue = kind, queue
 	return l
+}
+
+// ForQueue reports whether the letter goes to a queue, or back along the session by which it came.
+func (l *Letter) ForQueue() bool {
+	return l.Kind.ToQueue() || l.Channel.Session != 0 && l.Kind != Forward
 }
 
 // ReleaseRuns gives up the letter's messages.

@@ -44,7 +44,11 @@ type Settings struct {
 	Overflow   Overflow
 	DeadLetter *DeadLetter // nil for none
 	Demand     *Demand     // nil unless the queue is federated
+	Placement  *Placement  // nil outside a cluster
 }
+
+// Replicated reports whether a Raft group keeps the queue's messages.
+func (s *Settings) Replicated() bool { return s.Placement != nil && len(s.Placement.Replicas) > 0 }
 
 // DeadLetter is where a queue sends the messages that it drops.
 type DeadLetter struct {

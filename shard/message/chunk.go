@@ -25,6 +25,13 @@ type Chunk struct {
 	refs  atomic.Int32
 }
 
+// Adopt returns a chunk for bytes that belong to the collector. Its first reference is never released.
+func Adopt(bytes []byte) *Chunk {
+	c := &Chunk{Bytes: bytes}
+	c.Retain()
+	return c
+}
+
 // Retain takes one more reference.
 func (c *Chunk) Retain() { c.refs.Add(1) }
 

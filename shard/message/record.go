@@ -65,3 +65,15 @@ func (m *Message) Read(records []byte) (rest []byte) {
 
 // RecordSize returns the size of the first of records.
 func RecordSize(records []byte) int { return int(binary.LittleEndian.Uint32(records)) }
+
+// WellFormed reports whether records is exactly count messages.
+func WellFormed(records []byte, count uint64) bool {
+	for ; len(records) >= recordHeaderSize; count-- {
+		size := RecordSize(records)
+		if size < recordHeaderSize || size > len(records) {
+			return false
+		}
+		records = records[size:]
+	}
+	return count == 0 && len(records) == 0
+}

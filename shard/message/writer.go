@@ -19,15 +19,27 @@ type Writer struct {
 // Write copies m and points run at it. The run has no reference of its own: it is valid until
 // the next Write.
 func (w *Writer) Write(m *Message, run *Run) {
-	size := m.HeadSize() + len(m.Body)
+	record := w.reserve(m.HeadSize()+len(m.Body), run)
+	copy(record[m.PutHead(record, len(m.Body)):], m.Body)
+	run.Count = 1
+}
+
+// Copy returns a run with the same messages in the writer's memory, and a reference of its own.
+func (w *Writer) Copy(run Run) Run {
+	records := run.Records()
+	copy(w.reserve(len(records), &run), records)
+	return run.Retained()
+}
+
+func (w *Writer) reserve(size int, run *Run) []byte {
 	if w.chunk == nil || w.used+size > len(w.chunk.Bytes) {
 		w.Close()
 		w.chunk = w.Pool.Get(max(size, sharedChunkSize))
 	}
-	record := w.chunk.Bytes[w.used : w.used+size]
-	copy(record[m.PutHead(record, len(m.Body)):], m.Body)
-	run.Chunk, run.Start, run.End, run.Count = w.chunk, uint32(w.used), uint32(w.used+size), 1
+	start := w.used
 	w.used += size
+	run.Chunk, run.Start, run.End = w.chunk, uint32(start), uint32(w.used)
+	return w.chunk.Bytes[start:w.used]
 }
 
 // Close lets go of the current chunk.

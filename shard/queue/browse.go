@@ -85,7 +85,7 @@ func (q *queue) redrive(l *mail.Letter) {
 		q.host.reply(l, mail.Answer)
 		return
 	}
-	forward.Ticket = l.Ticket
+	forward.Channel, forward.Ticket = l.Channel, l.Ticket
 	q.sendForward(forward)
 	l.Free()
 }

@@ -7,9 +7,11 @@ import (
 	"leveret.example/leveret/shard/mail"
 )
 
-type consumerKey struct {
-	shard int
-	id    uint64
+// ConsumerID names a consumer at its queue.
+type ConsumerID struct {
+	Session uint64
+	Shard   int
+	ID      uint64
 }
 
 // consumer is the queue's side of a subscription. Three kinds of credit bound what it is sent.
@@ -42,8 +44,10 @@ func (c *consumer) room() uint64 {
 	return c.prefetch - min(c.prefetch, c.unacked)
 }
 
+func (c *consumer) key() ConsumerID { return ConsumerID{c.channel.Session, c.channel.Shard, c.id} }
+
 func (q *queue) consumerOf(l *mail.Letter) *consumer {
-	return q.consumers[consumerKey{l.Channel.Shard, l.Consumer}]
+	return q.consumers[ConsumerID{l.Channel.Session, l.Channel.Shard, l.Consumer}]
 }
 
 func (q *queue) letterTo(c *consumer) *mail.Letter {
@@ -57,14 +61,14 @@ func (q *queue) addConsumer(l *mail.Letter) mail.Outcome {
 		q.settings.SingleActiveConsumer && l.Flags&mail.Exclusive != 0 {
 		return mail.InUse
 	}
-	c := &consumer{channel: l.Channel, id: l.Consumer, flags: l.Flags, window: l.Window}
+	c := &consumer{channel: l.Channel, id: l.Consumer, flags: l.Flags, window: l.Window, unacked: l.Unacked}
 	if c.flags&mail.NoAck == 0 {
 		c.prefetch = l.Count
 	}
 	if q.consumers == nil {
-		q.consumers = map[consumerKey]*consumer{}
+		q.consumers = map[ConsumerID]*consumer{}
 	}
-	q.consumers[consumerKey{c.channel.Shard, c.id}] = c
+	q.consumers[c.key()] = c
 	q.exclusive = c.flags&mail.Exclusive != 0
 	c.rota = q.joinRota(l.Priority)
 	if q.settings.SingleActiveConsumer {
@@ -79,7 +83,7 @@ func (q *queue) removeConsumer(l *mail.Letter) (found bool) {
 	if c == nil {
 		return false
 	}
-	delete(q.consumers, consumerKey{c.channel.Shard, c.id})
+	delete(q.consumers, c.key())
 	c.halted = true // its rota drops it
 	q.leaveRota(c.rota)
 	if i := slices.Index(q.standby, c); i >= 0 {

@@ -31,6 +31,13 @@ func (q *queue) expireIfUnused() {
 	}
 }
 
+// DeleteIfAbandoned ends an auto-delete queue whose consumers were cut off and have not returned.
+func (h *Host) DeleteIfAbandoned(id mail.QueueID) {
+	if q := h.queues[id]; q.settings.AutoDelete && len(q.consumers) == 0 && !q.deleting {
+		q.beginDelete(nil)
+	}
+}
+
 // beginDelete freezes the queue, so that the conditions just checked still hold when it goes.
 func (q *queue) beginDelete(deleter *mail.Letter) {
 	q.deleting, q.deleter = true, deleter

@@ -20,7 +20,7 @@ const (
 
 // dispatcher is the half of a queue that holds consumers and their credit.
 type dispatcher struct {
-	consumers   map[consumerKey]*consumer
+	consumers   map[ConsumerID]*consumer
 	exclusive   bool
 	rotas       []*rota        // highest priority first
 	standby     []*consumer    // with a single active consumer: that one, then the rest

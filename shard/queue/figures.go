@@ -12,14 +12,9 @@ type Figures struct {
 	Ready, Unacked uint64
 	Consumers      int
 	// Active is the single active consumer, if the queue has one.
-	Active ConsumerID
-	Counts tally.Counts
-}
-
-// ConsumerID names a consumer within a node.
-type ConsumerID struct {
-	Shard int
-	ID    uint64
+	Active     ConsumerID
+	ActiveNode mail.NodeID
+	Counts     tally.Counts
 }
 
 // counters are what a queue keeps only to report.
@@ -36,7 +31,7 @@ func (h *Host) Figures() []Figures {
 			ID: id, Ready: q.ready, Unacked: q.unacked, Consumers: len(q.consumers), Counts: q.counts,
 		}
 		if len(q.standby) > 0 {
-			f.Active = ConsumerID{q.standby[0].channel.Shard, q.standby[0].id}
+			f.Active = q.standby[0].key()
 		}
 		all = append(all, f)
 	}

@@ -14,6 +14,8 @@ type Outside interface {
 	Store(*mail.Letter)
 	// RemoveFromCatalog leads to a Destroy letter.
 	RemoveFromCatalog(mail.QueueID)
+	// Taken shows a Publish that came by a session, once its messages are added or refused.
+	Taken(*mail.Letter)
 }
 
 // Host is one shard's queues.
@@ -57,6 +59,25 @@ func (h *Host) Restore(laneID mail.QueueID, live ids.Set, next, deliveredBelow u
 	q.forgetSizes()
 	q.stir()
 	return true
+}
+
+// Claim makes those of the wanted messages that are ready unacked, and adds them to claimed.
+// It is for deliveries that an earlier leader made.
+func (h *Host) Claim(id mail.QueueID, wanted, claimed *ids.Set) {
+	q := h.queues[id]
+	if wanted.Len() == 0 {
+		return
+	}
+	for _, n := range q.lanes {
+		for want := range wanted.Ranges(mail.LaneIDs(n.number)) {
+			for r := range n.ready.Ranges(want) {
+				n.checkOut(r)
+				claimed.Add(r)
+				q.ready, q.unacked = q.ready-r.Len(), q.unacked+r.Len()
+			}
+		}
+	}
+	q.forgetSizes()
 }
 
 // NoteDelivered records how far each lane has delivered, for a clean stop.

@@ -166,11 +166,11 @@ func (q *queue) fitting(run message.Run) (fits, rest message.Run) {
 }
 
 // dismissRefused dead-letters a message that the queue had no room for. It passes through a lane,
-// and never the disk: its publisher is told that it was not taken.
+// but not the disk: its publisher is told that it was not taken. Replicas must know of every id.
 func (q *queue) dismissRefused(run message.Run) {
 	n := q.lane(0)
-	run.First, run.Persistent = n.numbered, false
-	n.add(run, false)
+	run.First, run.Persistent = n.numbered, q.settings.Replicated()
+	n.add(run, run.Persistent)
 	n.commit()
 	delivered := n.deliveredBelow
 	n.remove(&run)

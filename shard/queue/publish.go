@@ -12,8 +12,8 @@ import (
 func (q *queue) publish(l *mail.Letter) {
 	s := q.settings
 	for i := range l.Runs {
-		// Only a classic queue heeds the delivery mode.
-		l.Runs[i].Persistent = s.Durable && (l.Runs[i].Persistent || s.Type != mail.Classic)
+		// Only a classic queue on one node heeds the delivery mode.
+		l.Runs[i].Persistent = s.Durable && (l.Runs[i].Persistent || s.Type != mail.Classic || s.Replicated())
 	}
 	mustSync := slices.ContainsFunc(l.Runs, func(run message.Run) bool { return run.Persistent })
 	if s.Type == mail.Delay && q.ready == 0 {
@@ -30,6 +30,9 @@ func (q *queue) publish(l *mail.Letter) {
 		}
 	}
 	q.commit()
+	if l.Channel.Session != 0 {
+		q.host.outside.Taken(l)
+	}
 	q.countPublish(l)
 	q.noteEntered(l)
 	if mustSync && added {

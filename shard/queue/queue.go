@@ -115,7 +115,7 @@ func (q *queue) answer(l *mail.Letter, outcome mail.Outcome) {
 }
 
 func (q *queue) takeBack(l *mail.Letter) {
-	var count uint64
+	count := l.Unacked
 	for _, r := range l.IDs {
 		count += r.Len()
 		switch n := q.laneOf(r); {

@@ -232,3 +232,5 @@ func (w *world) deleteAndCheckForLeaks() {
 			w.pool.InUse(), len(w.disk), len(w.host.wakeups), w.host.runsInMemory)
 	}
 }
+
+func (w *world) Taken(*mail.Letter) {}

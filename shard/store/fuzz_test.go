@@ -51,7 +51,7 @@ func FuzzBlock(f *testing.F) {
 		r.accept(letterAbout(mail.Fetch, 7, ids.Range{First: first, End: idLimit}))
 		r.settle()
 		for _, run := range r.fetched.Runs {
-			if run.First != first || !wellFormed(run.Records(), uint64(run.Count)) {
+			if run.First != first || !message.WellFormed(run.Records(), uint64(run.Count)) {
 				t.Fatalf("fetched %+v", run)
 			}
 			first = run.IDs().End

@@ -38,6 +38,11 @@ func OpenJournal(d Disk, dir string, logger *slog.Logger) (j *Journal, entries [
 	return openCatalog(newFolder(d, dir, logger), defaultLimits.journalRoom)
 }
 
+// OpenSeries opens a small journal beside the catalog's. It writes nothing until it is given an entry.
+func OpenSeries(d Disk, dir, series string, logger *slog.Logger) (j *Journal, entries [][]byte, damaged bool, err error) {
+	return openJournal(newFolder(d, dir, logger), series, disk.BlockSize)
+}
+
 func openCatalog(f *folder, room int64) (j *Journal, entries [][]byte, damaged bool, err error) {
 	j, entries, damaged, err = openJournal(f, catalogSeries, room)
 	if err != nil {

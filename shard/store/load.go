@@ -114,7 +114,7 @@ func (c *core) takeBlock(body message.Run, flags record.Flags, want ids.Range) {
 				return
 			}
 		}
-		if !wellFormed(body.Records(), countIDs(ranges)) {
+		if !message.WellFormed(body.Records(), countIDs(ranges)) {
 			return
 		}
 		body.Count = uint32(countIDs(ranges))
@@ -136,21 +136,11 @@ func (c *core) takeBlock(body message.Run, flags record.Flags, want ids.Range) {
 	}
 }
 
-// wellFormed reports whether records is exactly count messages.
-func wellFormed(records []byte, count uint64) bool {
-	smallest := new(message.Message).HeadSize()
-	for ; len(records) >= smallest; count-- {
-		size := message.RecordSize(records)
-		if size < smallest || size > len(records) {
-			return false
-		}
-		records = records[size:]
-	}
-	return count == 0 && len(records) == 0
-}
-
 func (c *core) loseMissing(q *queue, lane int) {
 	c.Logger.Error("messages are lost to damage", "queue", uint64(q.id), "count", c.loader.missing.Len())
+	if c.Damaged != nil {
+		c.Damaged(q.id, true)
+	}
 	for r := range c.loader.missing.Ranges(ids.Everything) {
 		c.index.forget(&q.lanes[lane], r)
 		q.lost.Add(r)

@@ -15,6 +15,7 @@ type recovery struct {
 	scans    []scan
 	synced   map[uint32]uint32
 	replayed bool
+	damaged  bool
 	block    block
 	fresh    []ids.Range
 }
@@ -33,6 +34,9 @@ func openCore(options Options, sizes limits) (*core, []Recovered, error) {
 	if err != nil {
 		c.closeFiles()
 		return nil, nil, fmt.Errorf("opening the message store in %s: %w", options.Dir, err)
+	}
+	if r.damaged && c.Damaged != nil {
+		c.Damaged(0, false)
 	}
 	// This ends the clean stop, if there was one, and settles what a torn tail left.
 	c.check(c.checkpoint(nil))
@@ -77,7 +81,7 @@ func (r *recovery) readCheckpoint(expected bool) (snapshot, error) {
 			return saved, nil
 		}
 	}
-	if expected {
+	if r.damaged = expected; expected {
 		r.Logger.Error(indexRebuilt, "folder", r.Dir)
 	}
 	return snapshot{}, nil
@@ -94,6 +98,7 @@ func (r *recovery) restore(saved snapshot) {
 				r.index.insert(l, s.Range, s.Value)
 				continue
 			}
+			r.damaged = true
 			r.Logger.Error(damageFound, "file", r.missingFile(s.Value.generation), "offset", s.Value.offset,
 				"queue", uint64(q.id), "count", l.live.Remove(s.Range), "error", "the file is missing")
 		}
@@ -196,11 +201,13 @@ func (r *recovery) reportDamage() error {
 			if err != nil {
 				return err
 			}
+			r.damaged = r.damaged || hole != fileHeaderHole && hole.From < synced
 			r.files.report(s, file, hole, synced)
 		}
 	}
 	for generation := range r.synced {
 		if r.from.Generation > 0 && generation >= r.from.Generation && r.files.segments[generation] == nil {
+			r.damaged = true
 			r.Logger.Error(damageFound, "file", r.missingFile(generation), "offset", 0, "error", "the file is missing")
 		}
 	}

@@ -34,6 +34,9 @@ type Options struct {
 	Stalled func(cause error)
 	// Synced, if set, is told how long each synced write of the log took.
 	Synced func(time.Duration)
+	// Damaged, if set, is told of synced records that are lost, before the store gives them up for good.
+	// During Open it cannot say whose they were.
+	Damaged func(queue mail.QueueID, known bool)
 }
 
 // Recovered is a queue that has had persistent messages and was not dropped.

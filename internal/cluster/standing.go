@@ -1,0 +1,223 @@
+package cluster
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/replica"
+)
+
+// The kinds of frame between nodes.
+const (
+	replicaFrame = iota // a packet for a shard
+	reportFrame         // a report, as JSON
+)
+
+// applyPatience is how long an answer waits for a node that is up but slow to apply the catalog's change.
+const applyPatience = time.Second
+
+const cutOff = "this node cannot reach a majority of the cluster"
+
+// report is what a node tells each of the others whenever it changes.
+type report struct {
+	Version   uint64 // of its catalog
+	Alarm     string `json:",omitempty"`
+	Unwilling bool   `json:",omitempty"`
+	// Stranger, from the catalog's leader, says that the receiver is not a member.
+	Stranger bool `json:",omitempty"`
+}
+
+// peer is another node, as last heard of.
+type peer struct {
+	name     string
+	up, gone bool
+	since    time.Time // when it went down
+	evicted  bool
+	tardy    bool // nothing waits for it until its next report
+	told     report
+	report
+}
+
+// standing is what the node knows of itself and the others. The cluster's lock guards it.
+type standing struct {
+	peers     map[mail.NodeID]*peer
+	startedAt time.Time
+	version   uint64
+	waiters   []*waiter
+	leading   map[mail.QueueID]bool
+
+	current    bool // the catalog has been shown to be up to date, and a majority has been in reach since
+	rearranged bool // the steward has yet to spread the queues
+	stopping   bool
+	diskFailed bool
+	alarm      string // this node's own
+
+	blocking       string // what the shards were last told
+	unwilling      bool
+	leadingChanged func()
+}
+
+type waiter struct {
+	version uint64
+	then    func()
+	timer   *time.Timer
+}
+
+// update makes a change, and then tells the shards and the other nodes what follows from it.
+func (c *Cluster) update(change func()) {
+	c.lock.Lock()
+	change()
+	var due []*waiter
+	if c.shards != nil {
+		c.current = c.current && c.reachesMajority()
+		c.tellShards()
+		c.tellPeers()
+		due = c.takeDueWaiters()
+	}
+	c.lock.Unlock()
+	for _, w := range due {
+		w.timer.Stop()
+		w.then()
+	}
+}
+
+// alert is update for a change that the steward may have to act on.
+func (c *Cluster) alert(change func()) {
+	c.update(change)
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Cluster) reaches(node mail.NodeID) bool {
+	p := c.peers[node]
+	return node == c.ID() || p != nil && p.up
+}
+
+// reachesMajority counts only the members that have ever joined.
+func (c *Cluster) reachesMajority() bool {
+	margin := 0
+	for _, m := range c.catalog.Members() {
+		if m.Life != 0 && c.reaches(m.ID()) {
+			margin++
+		} else if m.Life != 0 {
+			margin--
+		}
+	}
+	return margin > 0
+}
+
+// tellShards blocks publishers here for any node's alarm, since replicas fill every node alike.
+func (c *Cluster) tellShards() {
+	blocking := c.alarm
+	for _, m := range c.catalog.Members() {
+		if p := c.peers[m.ID()]; p != nil && p.up && p.Alarm != "" {
+			blocking = cmp.Or(blocking, p.Alarm+" on node "+p.name)
+		}
+	}
+	if !c.current {
+		blocking = cutOff // its catalog may lack bindings
+	}
+	if blocking != c.blocking {
+		c.blocking = blocking
+		c.shards.SetAlarm(blocking)
+	}
+	if unwilling := c.stopping || c.diskFailed || c.Draining(); unwilling != c.unwilling {
+		c.unwilling = unwilling
+		c.shards.TellReplicas(func(h *replica.Host) { h.SetWilling(!unwilling) })
+	}
+}
+
+func (c *Cluster) tellPeers() {
+	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling}
+	if c.diskFailed {
+		own.Alarm = "" // the others are there to go on without this disk
+	}
+	for id, p := range c.peers {
+		if own.Stranger = c.current && c.leading[replica.CatalogID] && c.catalog.Member(id) == nil; p.up && p.told != own {
+			p.told = own
+			encoded, _ := json.Marshal(own) // it has only strings and numbers
+			c.mesh.Send(id, reportFrame, encoded)
+		}
+	}
+}
+
+// awaited returns the members that are up and have not reached a version.
+func (c *Cluster) awaited(version uint64) (behind []*peer) {
+	for _, m := range c.catalog.Members() {
+		if p := c.peers[m.ID()]; p != nil && p.up && !p.tardy && m.Life != 0 && p.Version < version {
+			behind = append(behind, p)
+		}
+	}
+	return behind
+}
+
+func (c *Cluster) takeDueWaiters() (due []*waiter) {
+	count := 0
+	for count < len(c.waiters) && len(c.awaited(c.waiters[count].version)) == 0 {
+		count++
+	}
+	due, c.waiters = c.waiters[:count:count], c.waiters[count:]
+	return due
+}
+
+// lacking says what keeps the catalog from being current, if anything.
+func (c *Cluster) lacking() string {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if c.current {
+		return ""
+	}
+	for _, p := range c.peers {
+		if p.up && p.Stranger {
+			return "this node to be made a member: leveret ctl add_node " + c.Name() + " " + c.config.Peers[c.Name()]
+		}
+	}
+	return "a majority of its nodes"
+}
+
+func (c *Cluster) hasWillingPeer() bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return slices.ContainsFunc(c.catalog.Members(), func(m *catalog.Member) bool {
+		p := c.peers[m.ID()]
+		return p != nil && p.up && !p.Unwilling
+	})
+}
+
+// SetAlarm takes this node's reason for blocking publishers, or an empty one for none.
+func (c *Cluster) SetAlarm(reason string) { c.update(func() { c.alarm = reason }) }
+
+// SetDiskFailure has other nodes lead while this one cannot write.
+func (c *Cluster) SetDiskFailure(cause error) { c.update(func() { c.diskFailed = cause != nil }) }
+
+// Draining reports whether the node should turn clients away.
+func (c *Cluster) Draining() bool {
+	m := c.catalog.Member(c.ID())
+	return m != nil && (m.Draining || m.Leaving)
+}
+
+// Reaches reports whether a node is this one, or has a link to it.
+func (c *Cluster) Reaches(node mail.NodeID) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.reaches(node)
+}
+
+// Current reports whether the node is with a majority, and has the catalog's latest changes.
+func (c *Cluster) Current() bool { return c.lacking() == "" }
+
+// Leads reports whether this node leads a federated queue, or with replica.CatalogID, the catalog.
+func (c *Cluster) Leads(id mail.QueueID) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.leading[id]
+}
+
+// WatchLeading has changed called whenever Leads would answer differently. It must not wait.
+func (c *Cluster) WatchLeading(changed func()) { c.update(func() { c.leadingChanged = changed }) }

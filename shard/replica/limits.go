@@ -1,0 +1,22 @@
+package replica
+
+// limits are one shard's sizes, in bytes unless they say otherwise. The simulation shrinks them.
+type limits struct {
+	unsavedLog     int    // of applied entries between checkpoints
+	retainedLog    int    // of entries before a checkpoint, kept for followers that lag
+	readSize       int    // of messages read back at a time
+	transferWindow int    // of messages on their way to a replica that is catching up
+	transfers      int    // the number of those at a time
+	proposals      uint64 // the number of one queue's entries that may be uncommitted; the next one grows meanwhile
+	offerAhead     uint64 // the number of messages that may count as redelivered without having been out
+}
+
+var defaultLimits = limits{
+	unsavedLog:     8 << 20,
+	retainedLog:    24 << 20,
+	readSize:       512 << 10,
+	transferWindow: 2 << 20,
+	transfers:      4,
+	proposals:      8,
+	offerAhead:     1024,
+}

@@ -1,0 +1,120 @@
+package replica
+
+import (
+	"maps"
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"leveret.example/leveret/shard/mail"
+)
+
+// roster is a leader's work of making its group's members those that the catalog names.
+//
+// A replica that has lost records is blank: it votes for nobody and acknowledges nothing. The leader
+// removes it, which takes a majority of the others, and adds it again as a learner.
+type roster struct {
+	blank    []mail.NodeID // members that have yet to be removed
+	changing bool
+}
+
+// wanted reports whether the catalog gives a node a replica. Until it has spoken, all members are.
+func (m *member) wanted(node mail.NodeID) bool {
+	replicas := m.settings.Placement.Replicas
+	return len(replicas) == 0 || slices.Contains(replicas, node)
+}
+
+func (m *member) isBlank(node mail.NodeID) {
+	switch p, known := m.progress()[node]; {
+	case !known:
+	case p.IsLearner && p.Match == 0:
+		m.beginTransfer(node)
+	case !slices.Contains(m.blank, node):
+		m.blank = append(m.blank, node)
+		m.reviewMembers()
+	}
+}
+
+// reviewMembers takes one step, and reports whether more may be possible without a link coming up.
+func (m *member) reviewMembers() (unfinished bool) {
+	if m.changing {
+		return true
+	}
+	kind, node, unfinished := m.nextChange()
+	if node != 0 {
+		m.changing = m.raft.ProposeConfChange(&raftpb.ConfChange{Type: &kind, NodeId: new(uint64(node))}) == nil
+		m.touch()
+	}
+	return unfinished || node != 0
+}
+
+// nextChange removes a sound voter only once all that are wanted vote.
+func (m *member) nextChange() (kind raftpb.ConfChangeType, node mail.NodeID, waiting bool) {
+	if len(m.blank) > 0 {
+		return raftpb.ConfChangeRemoveNode, m.blank[0], false
+	}
+	progress, complete := m.progress(), true
+	for _, node := range m.settings.Placement.Replicas {
+		switch p, known := progress[node]; {
+		case m.isVoter(node):
+			continue
+		case !m.host.reaches(node):
+		case !known:
+			return raftpb.ConfChangeAddLearnerNode, node, false
+		case m.caughtUp(p):
+			return raftpb.ConfChangeAddNode, node, false
+		default:
+			waiting = true
+		}
+		complete = false
+	}
+	for _, node := range slices.Sorted(maps.Keys(progress)) {
+		if !m.wanted(node) && (progress[node].IsLearner || complete && m.canSpare(node)) {
+			return raftpb.ConfChangeRemoveNode, node, false
+		}
+	}
+	return kind, 0, waiting
+}
+
+// canSpare reports whether a majority of the other voters is within reach.
+func (m *member) canSpare(voter mail.NodeID) bool {
+	return len(m.reachableVoters())-int(bit(m.host.reaches(voter))) > (len(m.state.members.GetVoters())-1)/2
+}
+
+func (m *member) membersChanged(change *raftpb.ConfChange) {
+	m.changing, m.beatDue = false, true
+	if node := mail.NodeID(change.GetNodeId()); change.GetType() == raftpb.ConfChangeRemoveNode {
+		m.blank = slices.DeleteFunc(m.blank, func(other mail.NodeID) bool { return other == node })
+		m.dropTransfer(node)
+		m.dismissIfStranger(node)
+	}
+}
+
+// dismissIfStranger tells a node outside the group that it may drop what it has.
+func (m *member) dismissIfStranger(node mail.NodeID) {
+	if m.tenure != nil && !m.isMember(node) && !m.wanted(node) && m.host.reaches(node) {
+		m.begin(dismissPacket, m.tenure.term).send(node)
+	}
+}
+
+func (g *group) dismissed(term uint64) {
+	if m := g.member; m != nil && term >= m.raft.BasicStatus().GetTerm() {
+		g.becomeBlank()
+		g.dropLanes()
+	}
+}
+
+// distrust gives up a replica that has lost synced records. Its messages stay on disk until a leader
+// offers better ones.
+func (g *group) distrust(why string) {
+	g.host.logger.Error("a replica has lost records, and will be copied again from the others",
+		"vhost", g.settings.VHost, "queue", g.settings.Name, "cause", why)
+	g.becomeBlank()
+}
+
+// becomeBlank is on record, or the next start might found the group again.
+func (g *group) becomeBlank() {
+	g.leave()
+	g.journal.entries = nil
+	g.writeBase(new(raftpb.Message), g.journal.next)
+}
