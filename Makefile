@@ -1,10 +1,13 @@
-.PHONY: build run release test lint interop perf perf-compare profile
+.PHONY: build run cluster release test lint interop perf perf-compare profile
 
 build:
 	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/leveret ./cmd/leveret
 
 run: build
 	bin/leveret serve
+
+cluster: build
+	scripts/cluster.sh
 
 release:
 	scripts/release.sh $(TARGETS)
