@@ -42,11 +42,19 @@ func (m *member) noteRole() {
 		t.end()
 	}
 	if leader := mail.NodeID(status.Lead); leader != m.leader {
-		m.endTransfers()
+		m.resign()
 		m.election = election{leader: leader, campaignAt: m.host.now + m.turn() + firstBackoff, handOverAt: m.host.now}
 		if m.roster = (roster{}); leader != m.host.Node {
 			m.handOverAt += homeDelay
 		}
+	}
+}
+
+// resign tells the followers, who would otherwise ignore every candidate for as long as their links last.
+func (m *member) resign() {
+	if m.leader == m.host.Node {
+		m.endTransfers()
+		m.begin(resignPacket).broadcast()
 	}
 }
 
@@ -72,7 +80,11 @@ func (m *member) reachableVoters() []mail.NodeID {
 }
 
 func (m *member) reachesMajority() bool {
-	return len(m.reachableVoters()) > len(m.state.members.GetVoters())/2
+	voters, reached := m.state.members.GetVoters(), 0
+	for _, voter := range voters {
+		reached += int(bit(m.host.reaches(mail.NodeID(voter))))
+	}
+	return reached > len(voters)/2
 }
 
 func (m *member) standAfter(delay int64) {
@@ -104,6 +116,10 @@ func (m *member) linkUp() {
 func (m *member) linkDown(node mail.NodeID) {
 	m.endTransfer(node, raft.SnapshotFailure)
 	m.raft.ReportUnreachable(uint64(node))
+	m.loseLeader(node)
+}
+
+func (m *member) loseLeader(node mail.NodeID) {
 	if m.raft.BasicStatus().Lead == uint64(node) {
 		_ = m.raft.ForgetLeader()
 		m.noteRole()
@@ -112,9 +128,8 @@ func (m *member) linkDown(node mail.NodeID) {
 }
 
 // sought repeats what a replica has missed because it did not yet know of the queue.
-func (m *member) sought(by mail.NodeID) {
+func (m *member) sought() {
 	m.beatDue = true
-	m.dismissIfStranger(by)
 	if m.raft.BasicStatus().RaftState == raft.StatePreCandidate {
 		_ = m.raft.Campaign()
 	}
@@ -126,10 +141,6 @@ func (m *member) heeds(msg *raftpb.Message) bool {
 	switch msg.GetType() {
 	case raftpb.MsgPreVote:
 		m.beatDue = true
-		m.dismissIfStranger(from)
-		if m.raft.BasicStatus().Lead == uint64(from) { // it has stepped down
-			_ = m.raft.ForgetLeader()
-		}
 	case raftpb.MsgVote:
 		m.campaignAt = max(m.campaignAt, m.host.now+firstBackoff+m.turn())
 	case raftpb.MsgTransferLeader:

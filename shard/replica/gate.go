@@ -82,7 +82,11 @@ func (t *tenure) mayGo(held heldLetter) bool {
 	return held.entries <= t.done
 }
 
+// release lets nothing out of a leader that is cut off, since another may be serving the same messages.
 func (t *tenure) release() {
+	if len(t.held) == 0 || !t.member.reachesMajority() {
+		return
+	}
 	count := 0
 	for ; count < len(t.held) && t.mayGo(t.held[count]); count++ {
 		t.deliver(t.held[count].letter)

@@ -93,20 +93,14 @@ func (g *group) destroy() {
 }
 
 // seek asks whoever leads the queue for what it sent while this node was not ready.
-func (g *group) seek() {
-	for _, node := range g.host.reachable {
-		if node != g.host.Node {
-			g.begin(seekPacket).send(node)
-		}
-	}
-}
+func (g *group) seek() { g.begin(seekPacket).broadcast() }
 
 func (g *group) sought(by mail.NodeID) {
 	if g.tenure != nil {
 		g.tenure.invite(by)
 	}
 	if g.member != nil {
-		g.member.sought(by)
+		g.member.sought()
 	}
 }
 

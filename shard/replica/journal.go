@@ -109,11 +109,13 @@ func (g *group) writeBase(contents *raftpb.Message, first uint64) {
 	head := encoder{baseRecord}
 	head.numbers(g.host.Life, first)
 	g.writeRecord(head, contents)
-	g.journal.afterWrites(func() {
-		l := mail.New(mail.Forget, journalOf(g.id))
-		l.IDs = append(l.IDs, ids.Range{End: first})
-		g.host.outside.Store(l)
-	})
+	g.journal.afterWrites(func() { g.forgetRecords(first) })
+}
+
+func (g *group) forgetRecords(below uint64) {
+	l := mail.New(mail.Forget, journalOf(g.id))
+	l.IDs = append(l.IDs, ids.Range{End: below})
+	g.host.outside.Store(l)
 }
 
 // writeMessages puts committed messages in their lanes. It takes over the runs, which are ascending.

@@ -84,7 +84,7 @@ func (g *group) leave() {
 		g.tenure.end()
 	}
 	if m := g.member; m != nil {
-		m.endTransfers()
+		m.resign()
 		m.releaseLog()
 	}
 	g.member, g.incoming = nil, nil
@@ -194,6 +194,7 @@ func (m *member) apply(request *raftpb.Message) {
 			check(proto.Unmarshal(entry.GetData(), change))
 			m.state.members = m.raft.ApplyConfChange(change)
 			m.membersChanged(change)
+			m.since = 0 // so that a checkpoint soon records that it is committed
 		} else if len(entry.GetData()) > 0 {
 			if !m.state.apply(entry.GetData(), m.keepRecent, m.noteSettled) {
 				check(fmt.Errorf("entry %d of queue %q: %w", entry.GetIndex(), m.settings.Name, errMalformed))

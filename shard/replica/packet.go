@@ -16,6 +16,7 @@ const (
 	raftPacket    packetKind = iota // a message of Raft
 	blankPacket                     // the sender has no replica
 	dismissPacket                   // term: the receiver has left the group
+	resignPacket                    // the sender no longer leads
 	seekPacket                      // the sender has just learnt of the queue
 
 	invitePacket // term, session
@@ -45,7 +46,7 @@ func PacketShard(packet []byte, shards int) int {
 // outgoing is a packet in the making. A host makes one at a time.
 type outgoing struct {
 	*encoder
-	outside Outside
+	host *Host
 }
 
 func (g *group) begin(kind packetKind, numbers ...uint64) outgoing {
@@ -55,10 +56,18 @@ func (g *group) begin(kind packetKind, numbers ...uint64) outgoing {
 	}
 	e.numbers(uint64(g.id), uint64(kind))
 	e.numbers(numbers...)
-	return outgoing{e, g.host.outside}
+	return outgoing{e, g.host}
 }
 
-func (p outgoing) send(to mail.NodeID) { p.outside.Transmit(to, *p.encoder) }
+func (p outgoing) send(to mail.NodeID) { p.host.outside.Transmit(to, *p.encoder) }
+
+func (p outgoing) broadcast() {
+	for _, node := range p.host.reachable {
+		if node != p.host.Node {
+			p.send(node)
+		}
+	}
+}
 
 func (g *group) sendRaft(m *raftpb.Message) {
 	if to := mail.NodeID(m.GetTo()); g.host.reaches(to) {
@@ -96,6 +105,8 @@ func (g *group) receive(from mail.NodeID, kind packetKind, d *decoder) {
 		}
 	case kind == blankPacket && g.tenure != nil:
 		g.member.isBlank(from)
+	case kind == resignPacket && g.member != nil:
+		g.member.loseLeader(from)
 	case kind == dismissPacket:
 		g.dismissed(d.number())
 	case kind == proposePacket:

@@ -138,7 +138,8 @@ func (r *recovery) start() {
 	}
 	from, ok := stateOf(base.contents.GetSnapshot())
 	if !ok {
-		return // it is blank
+		r.forgetRecords(base.id) // it is blank
+		return
 	}
 	missing := from.live.Clone()
 	subtract(&missing, &r.stored.live)

@@ -92,16 +92,24 @@ func (m *member) membersChanged(change *raftpb.ConfChange) {
 
 // dismissIfStranger tells a node outside the group that it may drop what it has.
 func (m *member) dismissIfStranger(node mail.NodeID) {
-	if m.tenure != nil && !m.isMember(node) && !m.wanted(node) && m.host.reaches(node) {
+	if m.tenure != nil && !m.isMember(node) && m.host.reaches(node) {
 		m.begin(dismissPacket, m.tenure.term).send(node)
 	}
 }
 
 func (g *group) dismissed(term uint64) {
-	if m := g.member; m != nil && term >= m.raft.BasicStatus().GetTerm() {
-		g.becomeBlank()
-		g.dropLanes()
+	if g.outdated(term) {
+		return
 	}
+	if g.incoming = nil; g.member != nil {
+		g.becomeBlank()
+	}
+	g.dropLanes()
+}
+
+// outdated reports whether the node has heard from a later leader than that of a term.
+func (g *group) outdated(term uint64) bool {
+	return g.incoming != nil && g.incoming.term > term || g.member != nil && g.member.raft.BasicStatus().GetTerm() > term
 }
 
 // distrust gives up a replica that has lost synced records. Its messages stay on disk until a leader

@@ -43,6 +43,9 @@ func (t *tenure) sessionOf(node mail.NodeID, id uint64) *session {
 
 func (t *tenure) invite(node mail.NodeID) {
 	h := t.host
+	if t.member != nil {
+		t.member.dismissIfStranger(node)
+	}
 	if !t.running {
 		return
 	}

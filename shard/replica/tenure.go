@@ -51,14 +51,11 @@ func (g *group) beginTenure(term uint64, from *state) {
 	}
 	switch {
 	case g.id == CatalogID:
-		return
 	case from.deleted:
 		g.removeFromCatalog()
-		return
-	case from.live.Len() > 0:
-		t.opensAt = h.now + attachPatience
+	default:
+		t.startQueue(from)
 	}
-	t.startQueue(from)
 	for _, node := range h.reachable {
 		if node != h.Node {
 			t.invite(node)
@@ -79,7 +76,9 @@ func (t *tenure) startQueue(from *state) {
 		addWithin(&live, &from.live, mail.LaneIDs(lane))
 		queues.Restore(t.id.Lane(lane), live, from.next[lane], from.offered[lane])
 	}
-	t.running = true
+	if t.running = true; from.live.Len() > 0 {
+		t.opensAt = t.host.now + attachPatience
+	}
 }
 
 func (g *group) removeFromCatalog() {

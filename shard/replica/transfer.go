@@ -182,7 +182,7 @@ func (g *group) receiveForTransfer(from mail.NodeID, kind packetKind, d *decoder
 func (g *group) takeOffer(in *incoming) {
 	var have bounds
 	switch m := g.member; {
-	case g.incoming != nil && g.incoming.term > in.term, m != nil && m.raft.BasicStatus().GetTerm() > in.term:
+	case g.outdated(in.term):
 		return
 	case m != nil:
 		have = m.state.next
