@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"testing"
 	"time"
 )
@@ -193,5 +194,49 @@ func TestTimersFireOnceAndNeverForAnOldDeadline(t *testing.T) {
 	}
 	if r.passTurns(); len(fired) > 0 {
 		t.Fatalf("the %s timer fired too", <-fired)
+	}
+}
+
+func TestBulkConnectionsTakeTurnsBehindTheRest(t *testing.T) {
+	r := newRig(t, 0, Acceptor{})
+	const bulkCount, size = 40, 16 << 10
+	var order []*peer
+	everyoneRead := make(chan struct{})
+	note := func(p *peer, input []byte) int {
+		if order = append(order, p); len(order) == bulkCount+2 {
+			close(everyoneRead)
+		}
+		return len(input)
+	}
+	var bulk []*peer
+	for range bulkCount {
+		client, p := r.connect(note)
+		r.do(p.Pause)
+		send(t, client, make([]byte, size))
+		bulk = append(bulk, p)
+	}
+	// It takes a byte a turn, and so marks where the turns begin.
+	client, quiet := r.connect(func(p *peer, input []byte) int {
+		p.Yield()
+		return note(p, input[:1])
+	})
+	r.do(quiet.Pause)
+	send(t, client, []byte("12"))
+	for _, p := range bulk {
+		r.awaitInput(p, size)
+	}
+	r.awaitInput(quiet, 2)
+
+	r.do(func() {
+		for _, p := range bulk {
+			p.SetBulk(true)
+			p.Resume()
+		}
+		quiet.Resume()
+	})
+	await(t, everyoneRead)
+	const perTurn = readSize / size
+	if want := slices.Concat([]*peer{quiet}, bulk[:perTurn], []*peer{quiet}, bulk[perTurn:]); !slices.Equal(order, want) {
+		t.Errorf("read in the order %v, want %v", order, want)
 	}
 }

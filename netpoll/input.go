@@ -36,6 +36,7 @@ type input struct {
 	paused         bool
 	offerAgain     bool // the handler stopped before it had looked at all of leftover
 	discarding     bool
+	bulk           bool
 	listedReadable bool
 }
 
@@ -54,6 +55,9 @@ func (c *Conn) Paused() bool { return c.paused }
 // LimitReads makes each read take at most size bytes, which is more than readPastTarget.
 func (c *Conn) LimitReads(size int) { c.readLimit = size }
 
+// SetBulk says whether the next read may wait for those of other connections: see [Loop].
+func (c *Conn) SetBulk(bulk bool) { c.bulk = bulk }
+
 // Yield asks, from within Received, to be given the rest of the input on the next turn.
 func (c *Conn) Yield() { c.offerAgain = true }
 
@@ -65,7 +69,11 @@ func (c *Conn) ReadInto(target []byte) { c.target = target }
 func (c *Conn) scheduleRead() {
 	if (c.socketHasInput || c.offerAgain) && !c.paused && !c.closed && !c.listedReadable {
 		c.listedReadable = true
-		c.loop.readable.add(c)
+		if c.bulk {
+			c.loop.bulk.add(c)
+		} else {
+			c.loop.readable.add(c)
+		}
 	}
 }
 

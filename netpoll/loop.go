@@ -6,6 +6,7 @@ package netpoll
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -22,7 +23,8 @@ type Worker interface {
 }
 
 // Loop serves its connections in turns. A turn reads once from each that has input, lets the
-// worker work, and then writes once to each that has output.
+// worker work, and then writes once to each that has output. Bulk connections come last, and share
+// one read's worth of each turn, so that the rest wait no longer for a hundred of them than for one.
 type Loop struct {
 	poller   *netpoll.Poller
 	doorbell doorbell
@@ -32,6 +34,7 @@ type Loop struct {
 
 	conns      map[int]*Conn
 	readable   connList
+	bulk       connList // readable too
 	unflushed  connList
 	closing    connList
 	outputs    outputBuffers
@@ -118,22 +121,45 @@ func (l *Loop) onEvent(fd int, event netpoll.IOEvent, flags netpoll.IOFlags) err
 }
 
 func (l *Loop) idle() bool {
-	return l.readable.empty() && l.unflushed.empty() && l.closing.empty() &&
+	return l.readable.empty() && l.bulk.empty() && l.unflushed.empty() && l.closing.empty() &&
 		!l.hasTasks.Load() && !l.stopping.Load() && l.worker.Idle()
 }
 
 func (l *Loop) turn() {
 	l.runTasks()
 	l.worker.Work()
-	l.readable.drain(func(c *Conn) {
-		c.read()
-		l.worker.Work()
-	})
+	bulkWaiting := len(l.bulk.waiting) // one that is listed during this turn has had its read
+	l.readable.drain(l.read)
+	if bulkWaiting > 0 {
+		l.flush()
+		l.readBulk(bulkWaiting)
+	}
+	l.flush()
+	l.closing.drain((*Conn).finishClose)
+}
+
+func (l *Loop) read(c *Conn) {
+	c.read()
+	l.worker.Work()
+}
+
+// readBulk serves up to count connections, in the order in which they came.
+func (l *Loop) readBulk(count int) {
+	served := 0
+	for taken := uint64(0); served < count && taken < readSize; served++ {
+		c := l.bulk.waiting[served]
+		before := c.BytesRead
+		l.read(c)
+		taken += c.BytesRead - before
+	}
+	l.bulk.waiting = slices.Delete(l.bulk.waiting, 0, served)
+}
+
+func (l *Loop) flush() {
 	l.unflushed.drain(func(c *Conn) {
 		c.listedUnflushed = false
 		c.Flush()
 	})
-	l.closing.drain((*Conn).finishClose)
 }
 
 func (l *Loop) runTasks() {

@@ -188,3 +188,17 @@ func send(t testing.TB, conn net.Conn, bytes []byte) {
 	_, err := conn.Write(bytes)
 	check(t, err)
 }
+
+// awaitInput returns once the loop knows that a paused peer's socket has input, and it has size bytes.
+func (r *rig) awaitInput(p *peer, size int) {
+	r.t.Helper()
+	for deadline, ready := time.Now().Add(patience), false; !ready; {
+		if time.Now().After(deadline) {
+			r.t.Fatal("the input never came")
+		}
+		r.do(func() {
+			n, _, _ := unix.Recvfrom(p.fd, make([]byte, size), unix.MSG_PEEK)
+			ready = p.socketHasInput && n == size
+		})
+	}
+}

@@ -8,8 +8,12 @@ import (
 	"leveret.example/leveret/shard/message"
 )
 
-// maxFanOut is the most bytes that one connection may add to queues in a turn, counting every copy.
-const maxFanOut = 16 << 20
+// These are bytes that one connection adds to queues in a turn, counting every copy.
+const (
+	// bulkFanOut marks a busy publisher, which must not hold up the acks that would empty its queues.
+	bulkFanOut = 2 << 10
+	maxFanOut  = 16 << 20
+)
 
 // Received handles frames until the input ends, or the connection has to wait.
 func (c *connection) Received(input []byte) (consumed int) {
@@ -26,6 +30,7 @@ func (c *connection) Received(input []byte) (consumed int) {
 		}
 		consumed += size
 	}
+	c.socket.SetBulk(h.outbox.fannedOut > bulkFanOut)
 	h.postOutbox()
 	return consumed
 }
