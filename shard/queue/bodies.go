@@ -103,6 +103,16 @@ func (b *bodies) firstGap(r ids.Range) ids.Range {
 	return r
 }
 
+// bornBefore reports whether a run in r has a chunk born before cutoff.
+func (b *bodies) bornBefore(r ids.Range, cutoff int64) bool {
+	for span := range b.memory.Overlapping(r) {
+		if span.Value.run.Chunk.Born() < cutoff {
+			return true
+		}
+	}
+	return false
+}
+
 // holdsOlderThan reports whether a run outside spared has a chunk born before cutoff.
 func (b *bodies) holdsOlderThan(cutoff int64, spared ids.Range) (found bool) {
 	if b.oldest >= cutoff {

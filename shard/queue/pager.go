@@ -16,8 +16,11 @@ const (
 	memoryBudget = 12 << 20
 	// readAheadLimit is where queues read only what a consumer is waiting for.
 	readAheadLimit = memoryBudget * 3 / 2
-	// memoryLimit is where even the fronts of queues go, and publishers wait for the disk.
+	// memoryLimit is where publishers wait for the disk.
 	memoryLimit = 2 * memoryBudget
+	// frontLimit is where even the old fronts of queues go. A flood holds memory a little above
+	// memoryLimit, and would starve consumers if it took away all that was read back for them.
+	frontLimit = memoryLimit + 8<<20
 	// sweepInterval is the traffic between looks at the queues.
 	sweepInterval = 2 << 20
 )
@@ -62,8 +65,11 @@ func (h *Host) Sweep() {
 	h.holders = slices.DeleteFunc(h.holders, func(n *lane) bool {
 		if n.memory.Len() > 0 && (crowded || inUse > memoryBudget) {
 			var spared ids.Range
-			if len(n.queue.consumers) > 0 && !crowded && inUse <= memoryLimit {
+			if len(n.queue.consumers) > 0 && !crowded {
 				spared, _ = n.head(&n.sequence)
+			}
+			if inUse > frontLimit && n.bornBefore(spared, cutoff) {
+				spared = ids.Range{}
 			}
 			if n.holdsOlderThan(cutoff, spared) {
 				n.spill(spared)
