@@ -30,6 +30,7 @@ type election struct {
 	backoff    int64
 	handOverAt int64 // when the lead may next be offered or asked for
 	beatDue    bool
+	inStep     bool   // a heartbeat has gone to followers that lacked nothing, so they know what is committed
 	lastSlack  uint64 // the lowest index of a lagging follower at the last tick
 }
 
@@ -199,7 +200,8 @@ func (m *member) beatIfAmiss(status raft.BasicStatus) (amiss bool) {
 		}
 	}
 	stuck := slack != 0 && slack == m.lastSlack || !m.reachesMajority() || status.LeadTransferee != raft.None
-	if stuck || m.beatDue {
+	if stuck || m.beatDue || slack == 0 && !m.inStep {
+		m.inStep = slack == 0
 		m.raft.Tick()
 		m.touch()
 	}
