@@ -79,8 +79,8 @@ func Next(b []byte, maxPayload int) (f Frame, size int, err error) {
 
 // AppendHeader appends the start of a frame. The caller follows it with the payload and [End].
 func AppendHeader(dst []byte, kind Type, channel uint16, payloadSize int) []byte {
-	return append(dst, byte(kind), byte(channel>>8), byte(channel),
-		byte(payloadSize>>24), byte(payloadSize>>16), byte(payloadSize>>8), byte(payloadSize))
+	// One store is quicker than seven. Its last byte lies where the rest of the frame will.
+	return binary.BigEndian.AppendUint64(dst, uint64(kind)<<56|uint64(channel)<<40|uint64(payloadSize)<<8)[:len(dst)+HeaderSize]
 }
 
 // AppendHeartbeat appends a heartbeat frame.

@@ -92,7 +92,10 @@ func (p Properties) Headers() Table { return p.Get(Headers) }
 
 // IsPersistent reports whether the delivery mode is [Persistent].
 func (p Properties) IsPersistent() bool {
-	mode := p.Get(DeliveryMode)
+	if !p.Has(DeliveryMode) {
+		return false
+	}
+	mode := p.get(DeliveryMode)
 	return len(mode) == 1 && mode[0] == Persistent
 }
 

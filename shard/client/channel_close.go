@@ -7,8 +7,15 @@ import (
 // refuse closes the channel, or for a hard error the connection, if there is an error.
 func (ch *channel) refuse(err error, cause frame.MethodID) {
 	if err != nil {
-		ch.abort(exceptionFor(err, cause), cause)
+		ch.abortFor(err, cause)
 	}
+}
+
+// abortFor is apart so that refuse, which follows every frame, is inlined.
+//
+//go:noinline
+func (ch *channel) abortFor(err error, cause frame.MethodID) {
+	ch.abort(exceptionFor(err, cause), cause)
 }
 
 func (ch *channel) abort(e *frame.Exception, cause frame.MethodID) {

@@ -42,21 +42,21 @@ func (ch *channel) deliver(c *consumer, l *mail.Letter) {
 	}
 }
 
-func (ch *channel) sendRun(c *consumer, run *message.Run, firstTag uint64) {
+func (ch *channel) sendRun(c *consumer, run *message.Run, tag uint64) {
 	out := ch.conn.socket.Output()
-	method := frame.BasicDeliver{ConsumerTag: c.tag, DeliveryTag: firstTag, Redelivered: run.Redelivered}
+	var methods frame.Deliveries
+	methods.Begin(ch.number, c.tag, run.Redelivered)
 	var m message.Message
-	publishedAt, since := run.Front().Time, firstTag
-	for records := run.Records(); len(records) > 0; method.DeliveryTag++ {
+	publishedAt, since, dst := run.Front().Time, tag, out.B
+	for records := run.Records(); len(records) > 0; tag++ {
 		if records = m.Read(records); m.Time != publishedAt {
-			ch.host.noteWaited(publishedAt, method.DeliveryTag-since)
-			publishedAt, since = m.Time, method.DeliveryTag
+			ch.host.noteWaited(publishedAt, tag-since)
+			publishedAt, since = m.Time, tag
 		}
-		method.Exchange, method.RoutingKey = m.Exchange, m.Key
-		out.B = method.Append(out.B, ch.number)
-		ch.sendContent(&m, run.Chunk)
+		dst = ch.appendContent(methods.Append(dst, tag, m.Exchange, m.Key), &m, run.Chunk)
 	}
-	ch.host.noteWaited(publishedAt, method.DeliveryTag-since)
+	out.B = dst
+	ch.host.noteWaited(publishedAt, tag-since)
 }
 
 func (ch *channel) deliverGet(run *message.Run, ready uint64) {
@@ -72,22 +72,30 @@ func (ch *channel) deliverGet(run *message.Run, ready uint64) {
 	ch.conn.countReply(run.Size())
 }
 
-// sendContent writes a message's header and body. A large body is written from its chunk, if it has one.
 func (ch *channel) sendContent(m *message.Message, chunk *message.Chunk) {
+	out := ch.conn.socket.Output()
+	out.B = ch.appendContent(out.B, m, chunk)
+}
+
+// appendContent adds a message's header and body to dst, which is to be the connection's output.
+// A large body is written from its chunk, if it has one.
+func (ch *channel) appendContent(dst []byte, m *message.Message, chunk *message.Chunk) []byte {
+	number, frameMax := ch.number, ch.conn.frameMax
+	dst = frame.AppendContentHeader(dst, number, m.Properties, len(m.Body))
+	if len(m.Body) < message.LargeBody || chunk == nil {
+		return frame.AppendBody(dst, number, m.Body, frameMax)
+	}
 	socket := ch.conn.socket
 	out := socket.Output()
-	out.B = frame.AppendContentHeader(out.B, ch.number, m.Properties, len(m.Body))
-	if len(m.Body) < message.LargeBody || chunk == nil {
-		out.B = frame.AppendBody(out.B, ch.number, m.Body, ch.conn.frameMax)
-		return
-	}
+	out.B = dst
 	for body := m.Body; len(body) > 0; {
-		size := min(len(body), ch.conn.frameMax-frame.Overhead)
-		out.B = frame.AppendHeader(out.B, frame.TypeBody, ch.number, size)
+		size := min(len(body), frameMax-frame.Overhead)
+		out.B = frame.AppendHeader(out.B, frame.TypeBody, number, size)
 		chunk.Retain()
 		socket.Lend(body[:size], chunk)
 		out.B, body = append(out.B, frame.End), body[size:]
 	}
+	return out.B
 }
 
 // returnCredit is called from a write, which may come in the middle of a batch, so it skips the outbox.

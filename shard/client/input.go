@@ -65,8 +65,26 @@ func (c *connection) step(input []byte) int {
 		return 0
 	default:
 		ch.handleFrame(&f)
+		if ch.expecting != aMethod {
+			size += ch.takeContent(input[size:])
+		}
 	}
 	return size
+}
+
+// takeContent handles the rest of a message, as far as its frames come next and are whole.
+// Nothing but its end or its refusal can change what step has checked.
+func (ch *channel) takeContent(input []byte) (consumed int) {
+	c := ch.conn
+	for ch.expecting != aMethod && ch.state == open && c.state == running {
+		f, size, _ := frame.Next(input[consumed:], c.frameMax)
+		if size == 0 || f.Channel != ch.number {
+			break
+		}
+		ch.handleFrame(&f)
+		consumed += size
+	}
+	return consumed
 }
 
 // beginLargeFrame has the rest of a large, incomplete body frame read straight into its message.

@@ -42,7 +42,9 @@ func (m *Message) PutHead(dst []byte, bodySize int) int {
 	at := recordHeaderSize
 	at += copy(dst[at:], m.Exchange)
 	at += copy(dst[at:], m.Key)
-	at += copy(dst[at:], m.Notes)
+	if len(m.Notes) > 0 { // few messages have any
+		at += copy(dst[at:], m.Notes)
+	}
 	return at + copy(dst[at:], m.Properties)
 }
 
