@@ -7,6 +7,7 @@ import (
 
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/store/disk"
 )
 
 // core is the store without its goroutine and its clock. Its driver gives it letters with accept,
@@ -42,6 +43,7 @@ func newCore(options Options, sizes limits) *core {
 	segments := map[uint32]*segment{}
 	c.index = index{queues: map[mail.QueueID]*queue{}, segments: segments, extentSize: uint32(sizes.extentSize)}
 	c.files = logFiles{folder: newFolder(options.Disk, options.Dir, options.Logger), limits: &c.limits, segments: segments}
+	c.files.letGo = func(file disk.File) { file.Close() }
 	c.batch.files = &c.files
 	c.Logger = c.files.logger
 	return c

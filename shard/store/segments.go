@@ -37,6 +37,9 @@ type logFiles struct {
 	writer *record.Writer
 	synced record.Position
 	buffer []byte
+
+	// letGo closes a removed file, which is when the system does the slow work of freeing it.
+	letGo func(disk.File)
 }
 
 func (f *logFiles) inOrder() []*segment {
@@ -158,18 +161,26 @@ func (f *logFiles) free(s *segment) {
 }
 
 // removeSpare removes one spare if there are more than kept, and reports whether it did.
+// Its room may come back a little later.
 func (f *logFiles) removeSpare(kept int) bool {
 	if len(f.spares) <= kept {
 		return false
 	}
-	f.remove(f.spares[0].name.String())
+	name := f.spares[0].name.String()
+	if file, err := f.disk.Open(f.path(name)); err == nil {
+		defer f.letGo(file)
+	}
+	f.remove(name)
 	f.spares = slices.Delete(f.spares, 0, 1)
 	return true
 }
 
+// removeSpares has their room back when it returns.
 func (f *logFiles) removeSpares() {
-	for f.removeSpare(0) {
+	for _, s := range f.spares {
+		f.remove(s.name.String())
 	}
+	f.spares = nil
 }
 
 // open returns a reader that is valid until the next call.

@@ -56,6 +56,7 @@ type Store struct {
 	stopped  chan error
 	once     sync.Once
 	closeErr error
+	freeing  sync.WaitGroup
 }
 
 // Lock makes the data folder if need be, private to this user, and keeps other brokers out of it.
@@ -75,6 +76,7 @@ func Open(options Options) (*Store, []Recovered, error) {
 		stop:     make(chan map[mail.QueueID]uint64, 1),
 		stopped:  make(chan error),
 	}
+	c.files.letGo = s.closeAside
 	go s.run(c)
 	return s, recovered, nil
 }
@@ -94,9 +96,13 @@ func (s *Store) Close(deliveredBelow map[mail.QueueID]uint64) error {
 	s.once.Do(func() {
 		s.stop <- deliveredBelow
 		s.closeErr = <-s.stopped
+		s.freeing.Wait()
 	})
 	return s.closeErr
 }
+
+// closeAside keeps reads and commits from waiting while a file's pages and blocks are freed.
+func (s *Store) closeAside(file disk.File) { s.freeing.Go(func() { file.Close() }) }
 
 func (s *Store) takeLetters(c *core) {
 	for l := s.box.Take(); l != nil; l = s.box.Take() {
