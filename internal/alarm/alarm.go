@@ -10,8 +10,14 @@ import (
 	"time"
 )
 
-// checkInterval bounds how far past a watermark the broker can get unnoticed.
-const checkInterval = 250 * time.Millisecond
+const (
+	// The next check comes before the broker could reach a watermark at fastestFill bytes a second.
+	fastestFill = 2e9
+	// shortestPause bounds how far past a watermark the broker can get unnoticed, and longestPause
+	// how long another program can fill the disk.
+	shortestPause = 250 * time.Millisecond
+	longestPause  = 10 * time.Second
+)
 
 // Watermarks are the levels at which alarms go off.
 type Watermarks struct {
@@ -53,8 +59,7 @@ func Watch(marks Watermarks, gauges Gauges, logger *slog.Logger, notify func(rea
 	}
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	w.timer = time.AfterFunc(checkInterval, func() { w.update(func() {}) })
-	w.check()
+	w.timer = time.AfterFunc(w.check(), func() { w.update(func() {}) })
 	return w
 }
 
@@ -75,12 +80,12 @@ func (w *Watcher) update(change func()) {
 	defer w.lock.Unlock()
 	if w.timer != nil {
 		change()
-		w.check()
-		w.timer.Reset(checkInterval)
+		w.timer.Reset(w.check())
 	}
 }
 
-func (w *Watcher) check() {
+// check returns the time until the next one.
+func (w *Watcher) check() time.Duration {
 	var short []string
 	memory := w.gauges.UsedMemory()
 	if memory > w.memoryLimit {
@@ -100,9 +105,21 @@ func (w *Watcher) check() {
 	if len(short) > 0 {
 		reason = "low on " + strings.Join(short, " & ")
 	}
-	if reason == w.reason {
-		return
+	if reason != w.reason {
+		w.announce(reason, memory, free)
 	}
+	if reason != "" || err != nil {
+		return shortestPause
+	}
+	return pauseFor(min(w.memoryLimit-memory, free-w.diskReserve))
+}
+
+func pauseFor(headroom uint64) time.Duration {
+	seconds := min(float64(headroom)/fastestFill, longestPause.Seconds())
+	return max(time.Duration(seconds*float64(time.Second)), shortestPause)
+}
+
+func (w *Watcher) announce(reason string, memory, free uint64) {
 	w.reason = reason
 	w.notify(reason) // first, so that the log tells of what is in force
 	if reason == "" {

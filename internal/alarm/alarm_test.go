@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
 	"testing"
+	"time"
 )
 
 // fixed gauges show 500 bytes of memory in use, and 500 of disk free.
@@ -46,5 +48,13 @@ func TestOnlyChangesAreReportedAndAnUnreadableGaugeIsNone(t *testing.T) {
 	})
 	if want := []string{"low on disk", ""}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestChecksComeSoonerNearAWatermark(t *testing.T) {
+	for headroom, want := range map[uint64]time.Duration{0: shortestPause, 6e9: 3 * time.Second, math.MaxUint64: longestPause} {
+		if got := pauseFor(headroom); got != want {
+			t.Errorf("%d bytes away: got %v, want %v", headroom, got, want)
+		}
 	}
 }

@@ -28,7 +28,7 @@ func (g *gauges) FreeDisk() (uint64, error) {
 	if g.diskLow.Load() {
 		return 0, nil
 	}
-	return math.MaxUint64, nil
+	return alarm.DefaultWatermarks.FreeDiskBytes, nil // with no room to spare, checks are frequent
 }
 
 func (c *client) watchBlocking() (expect func(reason string)) {
