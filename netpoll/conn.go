@@ -37,6 +37,7 @@ type Conn struct {
 func (l *Loop) Adopt(socket Socket, handler Handler) (*Conn, error) {
 	if err := l.poller.AddReadWrite(&netpoll.PollAttachment{FD: socket.fd}, true); err != nil {
 		socket.Close()
+		l.released.Add(1)
 		return nil, err
 	}
 	c := &Conn{Peer: socket.Peer, loop: l, fd: socket.fd, handler: handler, session: socket.session}
@@ -51,6 +52,9 @@ func (l *Loop) Adopt(socket Socket, handler Handler) (*Conn, error) {
 	c.scheduleRead()
 	return c, nil
 }
+
+// Released returns how many of the sockets given to Adopt have been closed.
+func (l *Loop) Released() int64 { return l.released.Load() }
 
 func (c *Conn) onEvent(event netpoll.IOEvent, flags netpoll.IOFlags) {
 	c.hungUp = c.hungUp || isHangUp(event, flags)
@@ -80,6 +84,7 @@ func (c *Conn) finishClose() {
 	_ = c.write() // the peer may be gone; there is nobody to tell
 	_ = unix.Close(c.fd)
 	delete(c.loop.conns, c.fd)
+	c.loop.released.Add(1)
 	c.fd = -1
 	c.dropInput()
 	c.dropOutput()

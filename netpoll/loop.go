@@ -1,7 +1,7 @@
 // Package netpoll is an event loop for stream sockets, with their buffers and timers.
 // It knows no AMQP.
 //
-// Only Wake, Do and Stop may be called from other goroutines.
+// Only Wake, Do, Stop, Loaded and Released may be called from other goroutines.
 package netpoll
 
 import (
@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	gnet "github.com/panjf2000/gnet/v2/pkg/errors"
 	"github.com/panjf2000/gnet/v2/pkg/netpoll"
@@ -31,6 +32,7 @@ type Loop struct {
 	worker   Worker
 	stopping atomic.Bool
 	workTime workTime
+	released atomic.Int64
 
 	conns      map[int]*Conn
 	readable   connList
@@ -111,7 +113,7 @@ func (l *Loop) onEvent(fd int, event netpoll.IOEvent, flags netpoll.IOFlags) err
 	l.workTime.begin()
 	l.turn()
 	if l.idle() {
-		l.workTime.end()
+		l.workTime.end(time.Since(start))
 		l.doorbell.silence()
 		if !l.idle() { // work that came while the bell was still ringing did not ring it
 			l.Wake()

@@ -31,13 +31,14 @@ type Group struct {
 	shards  []*shard
 	running sync.WaitGroup
 	placement
+	activity
 
 	queuesCreated, queuesDeleted atomic.Uint64
 }
 
 // NewGroup returns shards that are not running yet. The environment must be complete by Start.
 func NewGroup(count int, policy Placement, env *client.Environment) (*Group, error) {
-	g := &Group{env: env, placement: placement{policy: policy, queueCounts: make([]int, count)}}
+	g := &Group{env: env, placement: placement{policy: policy}}
 	for index := range count {
 		s := &shard{group: g, queues: queue.NewHost(index, g, env.Pool)}
 		s.keeper = s.queues
@@ -48,6 +49,7 @@ func NewGroup(count int, policy Placement, env *client.Environment) (*Group, err
 		s.timer = s.loop.NewTimer(s.onTimer)
 		s.clients = client.NewHost(env, index, s.loop, g)
 		g.shards = append(g.shards, s)
+		g.addShard(s.loop)
 	}
 	return g, nil
 }

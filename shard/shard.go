@@ -38,6 +38,7 @@ type shard struct {
 
 // Work handles the letters that have come, and those that they send to this shard.
 func (s *shard) Work() {
+	s.group.noteTurn()
 	for round := 0; round < roundsPerWork && !s.Idle(); round++ {
 		s.handleBatch()
 	}

@@ -13,6 +13,9 @@ import (
 // be interrupted, and would go on waiting for a lock file that has been replaced.
 const lockPoll = 100 * time.Millisecond
 
+// idleLockPoll is added while no shard works, for such a broker serves nobody.
+const idleLockPoll = 2 * time.Second
+
 // StandBy is Start, but if another broker has the data folder it calls waiting, once, and waits until
 // the folder is free or ctx ends.
 func StandBy(ctx context.Context, config Config, waiting func()) (*Node, error) {
@@ -33,8 +36,14 @@ func StandBy(ctx context.Context, config Config, waiting func()) (*Node, error) 
 // folder. Such a node stores nothing more, but goes on serving from memory, so the caller must end it.
 func (n *Node) Watch(ctx context.Context) error {
 	for awaitLockPoll(ctx) && (n.cluster == nil || !n.cluster.Removed()) {
+		turn := n.shards.NextTurn()
 		if err := n.tenure.Check(); errors.Is(err, disk.ErrLockLost) {
 			return err
+		}
+		select {
+		case <-turn:
+		case <-ctx.Done():
+		case <-time.After(idleLockPoll):
 		}
 	}
 	return nil
