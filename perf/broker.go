@@ -175,6 +175,8 @@ func (b broker) arguments() []string {
 // cannotRun says why the broker sits a scenario out, or nothing.
 func (b broker) cannotRun(s Scenario) string {
 	switch {
+	case b.role == RoleApart && s.Nodes > 1:
+		return "a cluster places queues by their ids"
 	case b.isFresh():
 	case s.Measure == MeasureStart:
 		return "a running broker is never restarted"

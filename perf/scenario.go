@@ -43,6 +43,7 @@ type Scenario struct {
 	Relay       bool         `toml:"relay"`
 	Cold        bool         `toml:"cold"`
 	TLS         bool         `toml:"tls"`
+	Nodes       int          `toml:"nodes"`
 	Pace        float64      `toml:"pace"`
 	Load        bench.Config `toml:"load"`
 	Beside      Disturbance  `toml:"beside"`
@@ -114,6 +115,8 @@ func (s Scenario) validate() error {
 		{s.Runs < 1 || s.Runs > maxRuns, fmt.Sprintf("runs: %d is not between 1 and %d", s.Runs, maxRuns)},
 		{s.Measure.runsLoad() && load.Duration == 0 && load.Messages == 0, "load: needs a duration or a count of messages"},
 		{s.Relay && (!s.Measure.runsLoad() || load.Backlog), "relay: it keeps no messages, so it serves only rate and latency without a backlog"},
+		{s.Nodes < 0 || s.Nodes > maxNodes, fmt.Sprintf("nodes: %d is not between 1 and %d", s.Nodes, maxNodes)},
+		{s.Nodes > 1 && (s.Relay || s.Measure == MeasureStart), `nodes: goes with neither relay nor measure = "start"`},
 		{s.Relay && s.TLS, "relay: it does not speak TLS"},
 		{s.Cold && !load.Backlog && s.Measure != MeasureStart && s.Beside != Drain, `cold: needs load.backlog, measure = "start" or beside = "drain"`},
 		{s.Beside != "" && !slices.Contains(disturbances, s.Beside), fmt.Sprintf("beside: %q is not one of %q", s.Beside, disturbances)},

@@ -58,6 +58,8 @@ type running struct {
 	broker
 	stage       stage
 	child       *process.Child
+	nodes       int
+	others      []*process.Child // the rest of its cluster
 	launched    time.Time
 	queuePrefix string
 }
@@ -78,7 +80,7 @@ func (s stage) with(ctx context.Context, b broker, scenario Scenario, use func(*
 		}
 		runtime.GOMAXPROCS(1)
 	}
-	r := &running{broker: b, stage: s}
+	r := &running{broker: b, stage: s, nodes: scenario.Nodes}
 	if !b.isFresh() {
 		if scenario.TLS {
 			if r.Peer, err = r.overTLS(); err != nil {
@@ -100,7 +102,7 @@ func (s stage) with(ctx context.Context, b broker, scenario Scenario, use func(*
 		return err
 	}
 	err = use(r)
-	return cmp.Or(r.child.Stop(), err) // a crash explains whatever went wrong for the client
+	return cmp.Or(r.child.Stop(), stopAll(r.others), err) // a crash explains whatever went wrong for the client
 }
 
 func (r *running) start(ctx context.Context) error {
@@ -109,7 +111,13 @@ func (r *running) start(ctx context.Context) error {
 		cores = []int{r.stage.brokerCore}
 	}
 	r.launched = time.Now()
-	child, err := process.Start(ctx, cores, r.binary, r.arguments()...)
+	var child *process.Child
+	var err error
+	if r.nodes > 1 {
+		child, err = r.startNodes(ctx, cores, r.nodes)
+	} else {
+		child, err = process.Start(ctx, cores, r.binary, r.arguments()...)
+	}
 	if err != nil {
 		return err
 	}

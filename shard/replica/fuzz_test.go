@@ -46,6 +46,7 @@ func FuzzEntry(f *testing.F) {
 		s := state{members: &raftpb.ConfState{Voters: []uint64{1}}}
 		stateOf(&raftpb.Snapshot{Data: entry})
 		decodeRecord(1, entry)
+		(&decoder{source: entry}).raftMessage()
 		if !s.apply(entry, func(message.Run) {}, func(ids.Range) {}) {
 			return
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/proto"
 
 	"leveret.example/leveret/shard/mail"
 )
@@ -72,7 +71,7 @@ func (p outgoing) broadcast() {
 func (g *group) sendRaft(m *raftpb.Message) {
 	if to := mail.NodeID(m.GetTo()); g.host.reaches(to) {
 		p := g.begin(raftPacket)
-		*p.encoder, _ = proto.MarshalOptions{}.MarshalAppend(*p.encoder, m) // no field is required
+		p.raftMessage(m)
 		p.send(to)
 	}
 }
@@ -99,8 +98,7 @@ func (g *group) receive(from mail.NodeID, kind packetKind, d *decoder) {
 		g.receiveForSession(from, kind, d)
 	case g.loading || g.destroyed || !g.replicated():
 	case kind == raftPacket:
-		m := new(raftpb.Message)
-		if d.failed = proto.Unmarshal(d.rest(), m) != nil || m.GetFrom() != uint64(from); !d.failed {
+		if m := d.raftMessage(); !d.failed && m.GetFrom() == uint64(from) {
 			g.step(m)
 		}
 	case kind == blankPacket && g.tenure != nil:

@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 
+	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
 	"leveret.example/leveret/shard/ids"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/message"
@@ -60,6 +63,17 @@ func (e *encoder) letter(l *mail.Letter) {
 		e.idRange(r)
 	}
 	e.runs(l.Runs)
+}
+
+// raftMessage takes the entries out of the message, so that the reader need not copy them.
+func (e *encoder) raftMessage(m *raftpb.Message) {
+	e.numbers(uint64(len(m.Entries)))
+	for _, entry := range m.Entries {
+		e.numbers(entry.GetTerm(), entry.GetIndex(), uint64(entry.GetType()))
+		e.bytes(entry.GetData())
+	}
+	m.Entries = nil
+	*e, _ = proto.MarshalOptions{}.MarshalAppend(*e, m) // no field is required
 }
 
 // decoder reads what an encoder wrote. After the first fault it is failed, and yields zeros.
@@ -127,6 +141,19 @@ func (d *decoder) run() message.Run {
 		Chunk: d.chunk, First: first, Count: uint32(count), Start: uint32(d.at - len(records)), End: uint32(d.at),
 		Persistent: flags&1 != 0, Expiring: flags&2 != 0, Redelivered: flags&4 != 0,
 	}
+}
+
+func (d *decoder) raftMessage() *raftpb.Message {
+	var entries []*raftpb.Entry
+	for count := d.length(); count > 0 && !d.failed; count-- {
+		entries = append(entries, &raftpb.Entry{
+			Term: new(d.number()), Index: new(d.number()), Type: new(raftpb.EntryType(d.upTo(uint64(raftpb.EntryConfChange)))), Data: d.bytes(),
+		})
+	}
+	m := new(raftpb.Message)
+	d.failed = d.failed || proto.Unmarshal(d.rest(), m) != nil
+	m.Entries = entries
+	return m
 }
 
 // letter copies its runs into memory that the pager counts. It returns nil after a fault.
