@@ -13,20 +13,19 @@ const (
 	spareTime = time.Second
 )
 
-var commonBuffers bytebufferpool.Pool
-
 // outputBuffers keeps a loop's large buffers apart. bytebufferpool drops whatever is larger than
 // most, and under load most writes are confirms, so every batch of deliveries would grow one anew.
 type outputBuffers struct {
-	spare []*bytebufferpool.ByteBuffer
-	size  int
-	timer *Timer
+	common bytebufferpool.Pool // not shared between loops, since every Put adds to a counter
+	spare  []*bytebufferpool.ByteBuffer
+	size   int
+	timer  *Timer
 }
 
 func (p *outputBuffers) get() *bytebufferpool.ByteBuffer {
 	last := len(p.spare) - 1
 	if last < 0 {
-		return commonBuffers.Get()
+		return p.common.Get()
 	}
 	b := p.spare[last]
 	p.spare[last], p.spare, p.size = nil, p.spare[:last], p.size-cap(b.B)
@@ -35,7 +34,7 @@ func (p *outputBuffers) get() *bytebufferpool.ByteBuffer {
 
 func (p *outputBuffers) put(b *bytebufferpool.ByteBuffer) {
 	if cap(b.B) < largeBuffer {
-		commonBuffers.Put(b)
+		p.common.Put(b)
 	} else if p.size+cap(b.B) <= maxSpare {
 		b.Reset()
 		p.spare, p.size = append(p.spare, b), p.size+cap(b.B)

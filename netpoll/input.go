@@ -19,10 +19,7 @@ const (
 	readPastTarget = 1 << 10
 )
 
-var (
-	inputBuffers     bytebufferpool.Pool
-	errInputOverflow = errors.New("the handler left more than MaxUnconsumed bytes")
-)
+var errInputOverflow = errors.New("the handler left more than MaxUnconsumed bytes")
 
 // input is a connection's reading half.
 type input struct {
@@ -125,7 +122,7 @@ func (c *Conn) readSocket() {
 }
 
 func (c *Conn) keep(input []byte) {
-	c.leftover = inputBuffers.Get()
+	c.leftover = c.loop.leftovers.Get()
 	c.leftover.Set(input)
 }
 
@@ -174,7 +171,7 @@ func isTransient(err error) bool { return errors.Is(err, unix.EAGAIN) || errors.
 
 func (c *Conn) dropInput() {
 	if c.leftover != nil {
-		inputBuffers.Put(c.leftover)
+		c.loop.leftovers.Put(c.leftover)
 	}
 	c.leftover, c.offset = nil, 0
 }

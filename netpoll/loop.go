@@ -13,6 +13,7 @@ import (
 
 	gnet "github.com/panjf2000/gnet/v2/pkg/errors"
 	"github.com/panjf2000/gnet/v2/pkg/netpoll"
+	"github.com/valyala/bytebufferpool"
 )
 
 // Worker is the loop's owner, which has work of its own between socket reads.
@@ -40,6 +41,7 @@ type Loop struct {
 	unflushed  connList
 	closing    connList
 	outputs    outputBuffers
+	leftovers  bytebufferpool.Pool
 	readBuffer []byte // shared: a connection keeps only what its handler leaves
 
 	taskLock sync.Mutex

@@ -14,7 +14,7 @@ import (
 const flushSize = 256 << 10
 
 // consumerWindows are the bytes that queues may send a shard's consumers before they need credit.
-var consumerWindows = budget.Budget{Total: 4 << 20, Least: 8 << 10, Most: 512 << 10}
+var consumerWindows = budget.Budget{Total: 4 << 20, Least: 32 << 10, Most: 512 << 10}
 
 // isCreditor spares a quiet consumer a letter for every message.
 func (c *consumer) isCreditor() bool { return c.owed >= c.window/4 }
@@ -37,7 +37,8 @@ func (ch *channel) deliver(c *consumer, l *mail.Letter) {
 	if !wasCreditor && c.isCreditor() {
 		ch.conn.creditors = append(ch.conn.creditors, c)
 	}
-	if socket.Unsent() >= flushSize {
+	// Among thousands of consumers, output that waited for the end of the turn would all be held at once.
+	if socket.Unsent() >= min(flushSize, len(ch.consumers)*c.window/2) {
 		socket.Flush()
 	}
 }

@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/shard/message"
 )
@@ -40,6 +42,9 @@ func (ch *channel) interpretProperties(m *message.Message) error {
 // noteExtraKeys copies CC and BCC to the message's notes, and takes BCC out of sight.
 func noteExtraKeys(m *message.Message) error {
 	headers := m.Properties.Headers()
+	if !bytes.Contains(headers, []byte(ccHeader)) { // both names contain it, and a scan costs less than a walk
+		return nil
+	}
 	for name, value := range headers.All() {
 		if string(name) != ccHeader && string(name) != bccHeader {
 			continue
