@@ -16,7 +16,7 @@ const (
 // outputBuffers keeps a loop's large buffers apart. bytebufferpool drops whatever is larger than
 // most, and under load most writes are confirms, so every batch of deliveries would grow one anew.
 type outputBuffers struct {
-	common bytebufferpool.Pool // not shared between loops, since every Put adds to a counter
+	common bytebufferpool.Pool
 	spare  []*bytebufferpool.ByteBuffer
 	size   int
 	timer  *Timer

@@ -41,8 +41,10 @@ type Loop struct {
 	unflushed  connList
 	closing    connList
 	outputs    outputBuffers
-	leftovers  bytebufferpool.Pool
 	readBuffer []byte // shared: a connection keeps only what its handler leaves
+
+	// Each loop has its own pools, since every Put adds to a counter.
+	leftovers, sealed bytebufferpool.Pool
 
 	taskLock sync.Mutex
 	tasks    []func()

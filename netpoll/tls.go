@@ -19,10 +19,7 @@ const (
 	maxSealed = 2 * sealSize
 )
 
-var (
-	sealedBuffers     bytebufferpool.Pool
-	errSealedOverflow = errors.New("the peer does not read the answers to its TLS messages")
-)
+var errSealedOverflow = errors.New("the peer does not read the answers to its TLS messages")
 
 // session runs crypto/tls on the loop, by being the net.Conn beneath it. A read that would block
 // returns EAGAIN, which crypto/tls takes for a timeout and resumes after. A failed write would
@@ -82,7 +79,7 @@ func (s *session) Write(record []byte) (int, error) {
 	case s.conn == nil:
 		return s.Conn.Write(record)
 	case s.sealed == nil:
-		s.sealed = sealedBuffers.Get()
+		s.sealed = s.conn.loop.sealed.Get()
 	case len(s.sealed.B) > maxSealed:
 		s.failure = errSealedOverflow
 		return 0, s.failure
@@ -102,7 +99,7 @@ func (s *session) unsent() int {
 
 func (s *session) dropSealed() {
 	if s != nil && s.sealed != nil {
-		sealedBuffers.Put(s.sealed)
+		s.conn.loop.sealed.Put(s.sealed)
 		s.sealed, s.written = nil, 0
 	}
 }
