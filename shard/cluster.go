@@ -10,6 +10,7 @@ import (
 // Cluster is the part of a replica's outside that lies beyond the node's shards.
 type Cluster interface {
 	Transmit(to mail.NodeID, packet []byte)
+	Congested(mail.NodeID) bool
 	CatalogEntry(version uint64, entry []byte)
 	LeadingChanged(id mail.QueueID, leading bool)
 }

@@ -51,6 +51,8 @@ func (w wiring) Received(from mail.NodeID, kind byte, data []byte) {
 
 func (w wiring) Transmit(to mail.NodeID, packet []byte) { w.mesh.Send(to, replicaFrame, packet) }
 
+func (w wiring) Congested(node mail.NodeID) bool { return w.mesh.Congested(node) }
+
 func (w wiring) CatalogEntry(version uint64, entry []byte) { w.catalog.Committed(version, entry) }
 
 func (w wiring) LeadingChanged(id mail.QueueID, leading bool) {

@@ -142,6 +142,9 @@ func (m *member) heeds(msg *raftpb.Message) bool {
 	switch msg.GetType() {
 	case raftpb.MsgPreVote:
 		m.beatDue = true
+	case raftpb.MsgApp:
+		// Raft takes it for lost, and sends it again.
+		return len(msg.GetEntries()) == 0 || m.host.unsynced < m.host.limits.unsynced
 	case raftpb.MsgVote:
 		m.campaignAt = max(m.campaignAt, m.host.now+firstBackoff+m.turn())
 	case raftpb.MsgTransferLeader:

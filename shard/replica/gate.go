@@ -7,7 +7,7 @@ import (
 	"leveret.example/leveret/shard/mail"
 )
 
-// gate holds a queue's letters until no other leader could contradict them.
+// gate holds a queue's letters until no other leader could contradict them, and their link has room.
 type gate struct {
 	held []heldLetter
 }
@@ -29,7 +29,7 @@ func (t *tenure) emit(l *mail.Letter) {
 		t.noteDelivered(l)
 	}
 	// A first confirm has already waited for its entry.
-	if !t.replicated() || l.Kind == mail.Confirm && l.Flags&mail.Repeat == 0 {
+	if l.Kind == mail.Confirm && l.Flags&mail.Repeat == 0 {
 		t.deliver(l)
 	} else {
 		t.held = append(t.held, heldLetter{l, unknown})
@@ -72,11 +72,16 @@ func (t *tenure) offer(l *mail.Letter) {
 }
 
 func (t *tenure) mayGo(held heldLetter) bool {
-	if l := held.letter; l.Kind == mail.Deliver {
-		for i := range l.Runs {
-			if !t.member.state.offered.covers(l.Runs[i].IDs().End - 1) {
-				return false
-			}
+	l := held.letter
+	if s := t.session(l.Channel.Session); s != nil && len(l.Runs) > 0 && t.host.outside.Congested(s.node) {
+		return false
+	}
+	if !t.replicated() {
+		return true
+	}
+	for i := 0; l.Kind == mail.Deliver && i < len(l.Runs); i++ {
+		if !t.member.state.offered.covers(l.Runs[i].IDs().End - 1) {
+			return false
 		}
 	}
 	return held.entries <= t.done
@@ -84,7 +89,7 @@ func (t *tenure) mayGo(held heldLetter) bool {
 
 // release lets nothing out of a leader that is cut off, since another may be serving the same messages.
 func (t *tenure) release() {
-	if len(t.held) == 0 || !t.member.reachesMajority() {
+	if len(t.held) == 0 || t.replicated() && !t.member.reachesMajority() {
 		return
 	}
 	count := 0

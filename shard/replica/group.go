@@ -146,7 +146,6 @@ func (g *group) keepTicking() {
 }
 
 func (g *group) endBatch() {
-	g.touched = false
 	if g.tenure != nil {
 		g.tenure.endBatch()
 	}

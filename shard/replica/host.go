@@ -32,6 +32,8 @@ type Outside interface {
 	RemoveFromCatalog(mail.QueueID)
 	// Transmit copies a packet to a node. Packets arrive in order, unless SetReachable tells of a break.
 	Transmit(to mail.NodeID, packet []byte)
+	// Congested reports whether much of what was transmitted to a node has yet to leave.
+	Congested(mail.NodeID) bool
 	// CatalogEntry hands over a committed entry. Those that a summary has replaced may be skipped.
 	CatalogEntry(version uint64, entry []byte)
 	// LeadingChanged says that this node has begun or ceased to lead a federated queue or the catalog.
@@ -68,7 +70,9 @@ type Host struct {
 	fromStore   map[uint64]func(*mail.Letter)
 	packet      encoder
 	logMemory
-	transfers []*transfer // the first few are running
+	uncommitted, relayed window
+	unsynced             int         // bytes
+	transfers            []*transfer // the first few are running
 }
 
 // NewHost returns a host without groups, for which no other node is reachable.
@@ -137,10 +141,16 @@ func (h *Host) expect(l *mail.Letter, kind mail.Kind, then func(*mail.Letter)) {
 
 // EndBatch finishes all that the letters and packets since the last call have begun.
 func (h *Host) EndBatch() {
-	for h.queues.EndBatch(); len(h.touched) > 0; h.queues.EndBatch() {
+	for {
+		h.queues.EndBatch()
+		h.uncommitted.serve(h.limits.uncommitted, (*group).endBatch)
+		h.relayed.serve(h.limits.relayed, func(g *group) { g.proxy.flush() })
 		batch := h.touched
-		h.touched = nil
+		if h.touched = nil; len(batch) == 0 {
+			break
+		}
 		for _, g := range batch {
+			g.touched = false
 			g.endBatch()
 		}
 	}

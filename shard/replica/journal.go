@@ -49,9 +49,11 @@ func (j *journal) afterWrites(then func()) {
 // write gives the store an Append. It hands them back in order.
 func (g *group) write(l *mail.Letter) {
 	j := &g.journal
-	j.writes = append(j.writes, nil)
+	size := sizeOf(l)
+	j.writes, g.host.unsynced = append(j.writes, nil), g.host.unsynced+size
 	g.host.expect(l, mail.Stored, func(l *mail.Letter) {
 		l.Free()
+		g.host.unsynced -= size
 		waiting := j.writes[0]
 		j.writes = slices.Delete(j.writes, 0, 1)
 		for _, then := range waiting {

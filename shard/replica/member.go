@@ -131,6 +131,12 @@ func (m *member) advance() {
 				m.apply(msg)
 			case raftpb.MsgSnap:
 				m.beginTransfer(mail.NodeID(msg.GetTo()))
+			case raftpb.MsgApp:
+				if len(msg.GetEntries()) > 0 && m.host.outside.Congested(mail.NodeID(msg.GetTo())) {
+					m.raft.ReportUnreachable(msg.GetTo()) // it goes on after a heartbeat
+				} else {
+					m.sendRaft(msg)
+				}
 			default:
 				m.sendRaft(msg)
 			}

@@ -16,11 +16,13 @@ type proposer struct {
 	ops        encoder
 	sendersDue []mail.NodeID
 
-	next, offered  bounds // as they will be once that is applied
-	proposed, done uint64 // entries
-	appendCounts   []int  // of those in between
+	next, offered  bounds     // as they will be once that is applied
+	proposed, done uint64     // entries
+	proposals      []proposal // those in between
 	fetches        []*mail.Letter
 }
+
+type proposal struct{ appends, size int }
 
 func (t *tenure) store(l *mail.Letter) {
 	t.touch()
@@ -63,17 +65,20 @@ func (t *tenure) propose() {
 		status.RaftState != raft.StateLeader || status.GetTerm() != t.term || status.LeadTransferee != raft.None {
 		return
 	}
+	h, size := t.host, 0
+	for _, l := range t.appends {
+		size += len(l.Runs)*(1+runOverhead) + sizeOf(l)
+	}
+	if size <= h.limits.smallEntry {
+		h.uncommitted.used += size
+	} else if !h.uncommitted.admit(t.group, size, h.limits.uncommitted) {
+		return
+	}
 	for _, node := range t.sendersDue {
 		t.ops.numbers(senderOp)
 		t.ops.sender(node, t.senders[node].sender)
 	}
-	size := len(t.ops)
-	for _, l := range t.appends {
-		for i := range l.Runs {
-			size += 1 + runOverhead + l.Runs[i].Size()
-		}
-	}
-	entry := make(encoder, 0, size)
+	entry := make(encoder, 0, size+len(t.ops))
 	for _, l := range t.appends {
 		for i := range l.Runs {
 			entry.numbers(appendOp)
@@ -82,16 +87,17 @@ func (t *tenure) propose() {
 		l.Free()
 	}
 	check(t.member.raft.Propose(append(entry, t.ops...)))
-	t.proposed, t.appendCounts = t.proposed+1, append(t.appendCounts, len(t.appends))
+	t.proposed, t.proposals = t.proposed+1, append(t.proposals, proposal{len(t.appends), size})
 	t.appends, t.ops, t.sendersDue = nil, nil, t.sendersDue[:0]
 }
 
 // committed follows each entry that this tenure has proposed.
 func (t *tenure) committed() {
-	for range t.appendCounts[0] {
+	for range t.proposals[0].appends {
 		t.host.queues.Handle(mail.New(mail.Stored, t.id))
 	}
-	t.done, t.appendCounts = t.done+1, slices.Delete(t.appendCounts, 0, 1)
+	t.host.uncommitted.used -= t.proposals[0].size
+	t.done, t.proposals = t.done+1, slices.Delete(t.proposals, 0, 1)
 	t.serveFetches()
 	if t.member.state.deleted {
 		t.removeFromCatalog()
@@ -135,6 +141,9 @@ func (t *tenure) discardProposals() {
 	}
 	for _, l := range t.fetches {
 		t.fetched(l)
+	}
+	for _, p := range t.proposals {
+		t.host.uncommitted.used -= p.size
 	}
 	t.proposer = proposer{}
 }

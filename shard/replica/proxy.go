@@ -27,7 +27,9 @@ type proxy struct {
 	aloneSince    int64
 
 	lastTicket    uint64
-	waiting       []waiter // by ticket
+	waiting       []waiter       // by ticket
+	unsent        []*mail.Letter // behind a Publish that waits for room
+	relayed       int            // bytes of publishes that another node has yet to confirm
 	subscriptions map[uint64]*subscription
 	held          ids.Set
 	settled       [2]ids.Set // the newer first
@@ -83,11 +85,45 @@ func (p *proxy) relay(l *mail.Letter) {
 		p.tenure.session(p.session).receive(l)
 		return
 	default:
-		packet := p.begin(letterPacket, p.session)
-		packet.letter(l)
-		packet.send(p.leader)
+		if l.Kind == mail.Credit || l.Kind >= mail.Settle && l.Kind <= mail.Reject {
+			p.transmit(l) // these may overtake, and confirms may be waiting for them
+		} else {
+			p.unsent = append(p.unsent, l)
+			p.flush()
+		}
+		return
 	}
 	l.Free()
+}
+
+func (p *proxy) flush() {
+	h, count := p.host, 0
+	for _, l := range p.unsent {
+		size := sizeOf(l)
+		if l.Kind == mail.Publish && !h.relayed.admit(p.group, size, h.limits.relayed) {
+			break
+		}
+		p.relayed += size * int(bit(l.Kind == mail.Publish))
+		p.transmit(l)
+		count++
+	}
+	p.unsent = slices.Delete(p.unsent, 0, count)
+}
+
+func (p *proxy) transmit(l *mail.Letter) {
+	packet := p.begin(letterPacket, p.session)
+	packet.letter(l)
+	packet.send(p.leader)
+	l.Free()
+}
+
+// setLeader gives up all that was on its way to the one before.
+func (p *proxy) setLeader(leader mail.NodeID, session uint64) {
+	for _, l := range p.unsent {
+		l.Free()
+	}
+	p.host.relayed.used -= p.relayed
+	p.leader, p.session, p.unsent, p.relayed = leader, session, nil, 0
 }
 
 // invited takes up with a new leader, or with the same one after a break.
@@ -95,7 +131,8 @@ func (p *proxy) invited(leader mail.NodeID, term, session uint64) {
 	if term < p.term || leader == p.leader && session == p.session {
 		return
 	}
-	p.leader, p.term, p.session, p.settledSince = leader, term, session, p.host.now
+	p.setLeader(leader, session)
+	p.term, p.settledSince = term, p.host.now
 	p.resubscribe()
 	for _, w := range p.waiting {
 		if w.letter != nil && w.letter.Kind != mail.Consume {
@@ -116,7 +153,8 @@ func (p *proxy) invited(leader mail.NodeID, term, session uint64) {
 
 // detach follows the end of a session. A deleted queue's proxy then answers for it, and goes.
 func (p *proxy) detach() {
-	p.leader, p.session, p.aloneSince = 0, 0, p.host.now
+	p.setLeader(0, 0)
+	p.aloneSince = p.host.now
 	p.touch()
 	if !p.destroyed {
 		return
@@ -155,6 +193,10 @@ func (p *proxy) receive(l *mail.Letter) {
 func (p *proxy) answer(w *waiter, reply *mail.Letter) {
 	asked := w.letter
 	w.letter = nil
+	if reply.Kind == mail.Confirm && p.relayed > 0 {
+		size := sizeOf(asked)
+		p.relayed, p.host.relayed.used = p.relayed-size, p.host.relayed.used-size
+	}
 	if reply.Kind == mail.Confirm && reply.Outcome == mail.Unavailable {
 		for i := range asked.Runs {
 			reply.IDs = ids.Append(reply.IDs, asked.Runs[i].IDs())

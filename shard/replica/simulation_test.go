@@ -215,8 +215,8 @@ func (w *world) checkAtRest() {
 		if n.version != uint64(len(w.catalog)) {
 			failf("node %d is at version %d of %d\n%s", n.seat.Node, n.version, len(w.catalog), w.describe())
 		}
-		if h := n.host; h.unsaved != 0 || h.retained != 0 || len(h.transfers)+len(h.fromStore) > 0 {
-			failf("node %d still accounts for %d+%d bytes of log, or has work in hand", n.seat.Node, h.unsaved, h.retained)
+		if h := n.host; h.unsaved|h.retained|h.unsynced|h.uncommitted.used|h.relayed.used != 0 || len(h.transfers)+len(h.fromStore) > 0 {
+			failf("node %d still accounts for some bytes, or has work in hand", n.seat.Node)
 		}
 		for _, q := range w.queues {
 			g, placement := n.host.groups[q.id], q.settings.Placement

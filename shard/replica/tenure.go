@@ -115,8 +115,8 @@ func (t *tenure) endBatch() {
 	if t.replicated() {
 		t.closeGate()
 		t.propose()
-		t.release()
 	}
+	t.release()
 }
 
 // takeBack tells the queue of unacked messages that no consumer answers for, and empties the set.
@@ -138,8 +138,8 @@ func (t *tenure) tick() (again bool) {
 		h.queues.DeleteIfAbandoned(t.id)
 		t.touch()
 	}
-	if t.gathering() {
-		t.touch() // a hand-over that came to nothing may have held it up
+	if t.gathering() || len(t.held) > 0 {
+		t.touch() // what has held them up may have passed
 	}
 	return t.opensAt != 0 || t.abandonedAt != 0
 }

@@ -13,6 +13,7 @@ import (
 
 // smallLimits make checkpoints, trimming and transfers frequent.
 var smallLimits = limits{
+	uncommitted: 300, smallEntry: 80, relayed: 200, unsynced: 2000,
 	unsavedLog: 6 << 10, retainedLog: 12 << 10, readSize: 200, transferWindow: 400, transfers: 1, proposals: 3, offerAhead: 4,
 }
 
@@ -139,6 +140,14 @@ func (n *node) Transmit(to mail.NodeID, packet []byte) {
 	if l.open && l.told[end] {
 		l.packets[1-end] = append(l.packets[1-end], bytes.Clone(packet))
 	}
+}
+
+func (n *node) Congested(to mail.NodeID) bool {
+	if to == n.seat.Node {
+		return false
+	}
+	l, end := n.linkTo(n.nodes[to-1])
+	return len(l.packets[1-end]) > 20
 }
 
 func (n *node) CatalogEntry(version uint64, entry []byte) {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -11,7 +12,8 @@ const (
 	// maxFrameSize is above the largest message with all that is sent beside it.
 	maxFrameSize = 1 << 30
 	// maxUnsent ends a link whose other end has stopped reading. Credit keeps a sound one far below.
-	maxUnsent  = 256 << 20
+	maxUnsent  = 1 << 30
+	congestion = 32 << 20
 	keptBuffer = 4 << 20
 	// beatsPerSilence is how many empty frames an idle link carries in the time that would end it.
 	beatsPerSilence = 4
@@ -22,12 +24,13 @@ var errBehind = errors.New("the node has stopped reading")
 // link carries frames both ways between two nodes.
 type link struct {
 	*conn
-	lock   sync.Mutex
-	unsent []byte
-	wake   chan struct{}
-	broken chan struct{}
-	cause  error
-	once   sync.Once
+	lock    sync.Mutex
+	unsent  []byte
+	backlog atomic.Int64 // its length
+	wake    chan struct{}
+	broken  chan struct{}
+	cause   error
+	once    sync.Once
 }
 
 func newLink(c *conn, silence time.Duration) *link {
@@ -51,6 +54,7 @@ func (l *link) send(kind byte, data []byte) {
 		return
 	}
 	l.unsent = append(append(binary.LittleEndian.AppendUint32(l.unsent, uint32(1+len(data))), kind), data...)
+	l.backlog.Store(int64(len(l.unsent)))
 	select {
 	case l.wake <- struct{}{}:
 	default:
@@ -67,20 +71,26 @@ func (l *link) write() {
 		case <-l.broken:
 			return
 		case <-l.wake:
-			l.lock.Lock()
-			batch, l.unsent = l.unsent, batch[:0]
-			l.lock.Unlock()
+			batch = l.swap(batch)
 		case <-beats.C:
 			if cap(batch) > keptBuffer {
 				batch = nil
 			}
-			batch = binary.LittleEndian.AppendUint32(batch[:0], 0)
+			batch = binary.LittleEndian.AppendUint32(l.swap(batch), 0)
 		}
 		_, err := l.Write(batch)
 		if err = errors.Join(err, l.socket.flush()); err != nil {
 			l.fail(err)
 		}
 	}
+}
+
+func (l *link) swap(spare []byte) (unsent []byte) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	unsent, l.unsent = l.unsent, spare[:0]
+	l.backlog.Store(0)
+	return unsent
 }
 
 // read returns once the link has failed.

@@ -160,9 +160,20 @@ func refused(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
 
 // Send copies data to a node, or drops it if the node is down. It never waits.
 func (m *Mesh) Send(to mail.NodeID, kind byte, data []byte) {
-	if p, known := m.peers.Load(to); known {
-		if l := p.(*peer).link.Load(); l != nil {
-			l.send(kind, data)
-		}
+	if l := m.linkTo(to); l != nil {
+		l.send(kind, data)
 	}
+}
+
+// Congested reports whether bulk for a node had better wait.
+func (m *Mesh) Congested(to mail.NodeID) bool {
+	l := m.linkTo(to)
+	return l != nil && l.backlog.Load() > congestion
+}
+
+func (m *Mesh) linkTo(node mail.NodeID) *link {
+	if p, known := m.peers.Load(node); known {
+		return p.(*peer).link.Load()
+	}
+	return nil
 }
