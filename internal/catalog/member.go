@@ -151,8 +151,12 @@ type Join struct {
 func (cmd *Join) decide(p *plan) error {
 	member, err := p.member(cmd.Name)
 	if member.Life = cmd.Life; cmd.Restarted {
-		member.Address, member.Draining = cmd.Address, false
+		member.Draining = false
 		p.dropTransientQueues(member.ID())
+	}
+	// A node that listens on every interface does not know by which the others reach it.
+	if host, _, _ := net.SplitHostPort(cmd.Address); cmd.Restarted && !net.ParseIP(host).IsUnspecified() {
+		member.Address = cmd.Address
 	}
 	p.add(change{Member: &member})
 	return err

@@ -165,7 +165,11 @@ func (*Spread) decide(p *plan) error {
 			m := p.Member(node)
 			return m == nil || !m.holdsReplicas()
 		})
-		replicas := p.fill(staying, replicaCount(q.Arguments, q.Applied().Definition), &planned)
+		count := replicaCount(q.Arguments, q.Applied().Definition)
+		if len(staying) > count {
+			slices.SortStableFunc(staying, func(a, b mail.NodeID) int { return prefer(p.Member(a), p.Member(b), p.isAvailable) })
+		}
+		replicas := p.fill(staying, count, &planned)
 		home := slices.MinFunc(replicas, func(a, b mail.NodeID) int { return cmp.Compare(planned.homes[a], planned.homes[b]) })
 		if slices.Contains(replicas, old.Home) && planned.homes[old.Home] <= planned.homes[home] {
 			home = old.Home

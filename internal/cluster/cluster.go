@@ -55,6 +55,7 @@ type Cluster struct {
 
 // Open returns once the node knows which cluster it belongs to. The data folder must be locked.
 func Open(ctx context.Context, config Config, disk store.Disk, dir string, logger *slog.Logger) (_ *Cluster, err error) {
+	config.Silence = cmp.Or(config.Silence, DefaultSilence)
 	c := &Cluster{config: config, logger: logger, wake: make(chan struct{}, 1)}
 	c.standing = standing{peers: map[mail.NodeID]*peer{}, leading: map[mail.QueueID]bool{}, startedAt: time.Now()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -73,7 +74,7 @@ func Open(ctx context.Context, config Config, disk store.Disk, dir string, logge
 		return nil, err
 	}
 	hello.Cluster, hello.HasData = c.identity.Cluster, hasFile(names, "catalog-", "log-")
-	c.mesh, err = mesh.Open(config.Listener, hello, mesh.Options{Secret: config.Secret, Silence: cmp.Or(config.Silence, DefaultSilence), Logger: logger})
+	c.mesh, err = mesh.Open(config.Listener, hello, mesh.Options{Secret: config.Secret, Silence: config.Silence, Logger: logger})
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +171,12 @@ func (c *Cluster) found(own *catalog.Catalog) error {
 func (c *Cluster) votes(node mail.NodeID) bool {
 	answer := make(chan bool, 1)
 	c.shards.TellCatalogReplica(func(h *replica.Host) { answer <- h.CatalogVoter(node) })
-	return <-answer
+	select {
+	case votes := <-answer:
+		return votes
+	case <-c.ctx.Done(): // the shards have stopped
+		return false
+	}
 }
 
 // count adds up an answer from each shard.
@@ -188,7 +194,7 @@ func (c *Cluster) HandOver() error {
 	ctx, cancel := context.WithTimeout(c.ctx, handOverPatience)
 	defer cancel()
 	for {
-		if left, err := c.count(ctx, (*replica.Host).Movable); left == 0 || err != nil || !c.hasWillingPeer() {
+		if left, err := c.count(ctx, (*replica.Host).Movable); left == 0 || err != nil || !c.isYielding() {
 			return nil
 		}
 		time.Sleep(probeInterval / 5)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -54,10 +55,13 @@ func ParsePeers(list string) (map[string]string, error) {
 		}
 		peers[name], names[address] = address, name
 	}
+	if len(peers) == 0 {
+		return nil, errors.New("no node is listed")
+	}
 	return peers, nil
 }
 
-// ReadSecret returns the text of a file, without the white space and byte order mark that editors add.
+// ReadSecret returns the words of a file, whatever white space and byte order mark an editor has added.
 func ReadSecret(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -65,7 +69,7 @@ func ReadSecret(path string) (string, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxSecretSize+1))
-	secret := strings.TrimSpace(strings.TrimPrefix(string(data), "\uFEFF"))
+	secret := strings.Join(strings.Fields(strings.TrimPrefix(string(data), "\uFEFF")), " ")
 	if err == nil && (len(secret) < minSecretSize || len(data) > maxSecretSize) {
 		err = fmt.Errorf("the secret in %s must be %d to %d bytes long", path, minSecretSize, maxSecretSize)
 	}

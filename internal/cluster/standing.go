@@ -3,10 +3,8 @@ package cluster
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 
-	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/replica"
 )
@@ -17,7 +15,7 @@ const (
 	reportFrame         // a report, as JSON
 )
 
-// applyPatience is how long an answer waits for a node that is up but slow to apply the catalog's change.
+// applyPatience is the least that an answer waits for a node that is up but slow to apply the catalog's change.
 const applyPatience = time.Second
 
 const cutOff = "this node cannot reach a majority of the cluster"
@@ -27,6 +25,7 @@ type report struct {
 	Version   uint64 // of its catalog
 	Alarm     string `json:",omitempty"`
 	Unwilling bool   `json:",omitempty"`
+	Reach     int    // how many members it has a link to
 	// Stranger, from the catalog's leader, says that the receiver is not a member.
 	Stranger bool `json:",omitempty"`
 }
@@ -56,8 +55,9 @@ type standing struct {
 	diskFailed bool
 	alarm      string // this node's own
 
+	reluctance
+
 	blocking       string // what the shards were last told
-	unwilling      bool
 	leadingChanged func()
 }
 
@@ -75,6 +75,7 @@ func (c *Cluster) update(change func()) {
 	if c.shards != nil {
 		c.current = c.current && c.reachesMajority()
 		c.tellShards()
+		c.reviewWillingness()
 		c.tellPeers()
 		due = c.takeDueWaiters()
 	}
@@ -127,14 +128,10 @@ func (c *Cluster) tellShards() {
 		c.blocking = blocking
 		c.shards.SetAlarm(blocking)
 	}
-	if unwilling := c.stopping || c.diskFailed || c.Draining(); unwilling != c.unwilling {
-		c.unwilling = unwilling
-		c.shards.TellReplicas(func(h *replica.Host) { h.SetWilling(!unwilling) })
-	}
 }
 
 func (c *Cluster) tellPeers() {
-	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling}
+	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling, Reach: c.reach()}
 	if c.diskFailed {
 		own.Alarm = "" // the others are there to go on without this disk
 	}
@@ -168,26 +165,25 @@ func (c *Cluster) takeDueWaiters() (due []*waiter) {
 
 // lacking says what keeps the catalog from being current, if anything.
 func (c *Cluster) lacking() string {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	if c.current {
+	if c.Current() {
 		return ""
 	}
-	for _, p := range c.peers {
-		if p.up && p.Stranger {
-			return "this node to be made a member: leveret ctl add_node " + c.Name() + " " + c.config.Peers[c.Name()]
-		}
+	if c.disowned() {
+		return "this node to be made a member: leveret ctl add_node " + c.Name() + " " + c.config.Peers[c.Name()]
 	}
 	return "a majority of its nodes"
 }
 
-func (c *Cluster) hasWillingPeer() bool {
+// disowned reports whether the node is cut off because it is not a member.
+func (c *Cluster) disowned() bool {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	return slices.ContainsFunc(c.catalog.Members(), func(m *catalog.Member) bool {
-		p := c.peers[m.ID()]
-		return p != nil && p.up && !p.Unwilling
-	})
+	for _, p := range c.peers {
+		if p.up && p.Stranger {
+			return !c.current
+		}
+	}
+	return false
 }
 
 // SetAlarm takes this node's reason for blocking publishers, or an empty one for none.
@@ -210,7 +206,11 @@ func (c *Cluster) Reaches(node mail.NodeID) bool {
 }
 
 // Current reports whether the node is with a majority, and has the catalog's latest changes.
-func (c *Cluster) Current() bool { return c.lacking() == "" }
+func (c *Cluster) Current() bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.current
+}
 
 // Leads reports whether this node leads a federated queue, or with replica.CatalogID, the catalog.
 func (c *Cluster) Leads(id mail.QueueID) bool {

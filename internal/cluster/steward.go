@@ -54,8 +54,8 @@ func (s *steward) do(command catalog.Command) bool {
 
 func (s *steward) doChores() (unfinished bool) {
 	s.dialMembers()
-	if s.joined && s.catalog.Member(s.ID()) == nil {
-		s.finishLeaving()
+	if disowned := s.disowned(); s.joined && (disowned || s.catalog.Member(s.ID()) == nil) {
+		s.finishLeaving(disowned)
 		return false
 	}
 	if !s.Current() && !s.join() {
@@ -131,9 +131,10 @@ func (s *steward) disconnect(reason string, chosen client.Choice) {
 }
 
 // finishLeaving stays until the catalog's group has done without this node, since that may take its vote.
-func (s *steward) finishLeaving() {
+// One that was removed while it was cut off is told so by the others, who have gone on without it.
+func (s *steward) finishLeaving(disowned bool) {
 	s.nameCatalogReplicas()
-	for deadline := time.Now().Add(catalog.MajorityPatience); s.ctx.Err() == nil && time.Now().Before(deadline) && s.votes(s.ID()); {
+	for deadline := time.Now().Add(catalog.MajorityPatience); !disowned && time.Now().Before(deadline) && s.votes(s.ID()); {
 		time.Sleep(probeInterval)
 	}
 	s.logger.Info("this node has left the cluster")

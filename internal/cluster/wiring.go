@@ -81,7 +81,7 @@ func (w wiring) Applied(version uint64) { w.update(func() { w.version = version 
 func (w wiring) Rearranged() { w.alert(func() { w.rearranged = true }) }
 
 func (w wiring) AfterAll(version uint64, then func()) {
-	timer := time.AfterFunc(applyPatience, func() {
+	timer := time.AfterFunc(max(applyPatience, w.config.Silence), func() {
 		w.update(func() {
 			for _, p := range w.awaited(version) {
 				p.tardy = true

@@ -31,6 +31,9 @@ func (n *Node) startInCluster(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if !slices.ContainsFunc(recovered, ofCatalog) && !n.cluster.Founding() {
+		n.cluster.Damaged(0, false) // it has never joined, or its log files are gone
+	}
 	own, err := n.ownDefinitions(recovered)
 	if err != nil {
 		return err
@@ -49,15 +52,17 @@ func (n *Node) startInCluster(ctx context.Context) (err error) {
 	return n.cluster.Join(ctx, own)
 }
 
+func ofCatalog(r store.Recovered) bool {
+	id, _ := r.Queue.Split()
+	return id == replica.CatalogID
+}
+
 // ownDefinitions returns what a founder brings to its cluster: those it had alone, or else the seed.
 func (n *Node) ownDefinitions(recovered []store.Recovered) (*catalog.Catalog, error) {
 	if !n.cluster.Founding() {
 		return nil, nil
 	}
-	own, closer, err := n.openCatalog(nil, slices.DeleteFunc(slices.Clone(recovered), func(r store.Recovered) bool {
-		id, _ := r.Queue.Split()
-		return id == replica.CatalogID
-	}))
+	own, closer, err := n.openCatalog(nil, slices.DeleteFunc(slices.Clone(recovered), ofCatalog))
 	if err != nil {
 		return nil, err
 	}

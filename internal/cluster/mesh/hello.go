@@ -38,6 +38,7 @@ type Hello struct {
 type greeting struct {
 	Protocol int
 	Purpose  purpose
+	Silence  time.Duration
 	Hello
 }
 
@@ -75,7 +76,7 @@ func (m *Mesh) meet(ctx context.Context, raw net.Conn, why purpose) (_ *conn, er
 	if c.Conn = tls.Server(c.socket, m.tls); why != "" {
 		c.Conn = tls.Client(c.socket, m.tls)
 	}
-	if err = c.swap(greeting{protocol, why, own}); !stop() {
+	if err = c.swap(greeting{protocol, why, m.Silence, own}); !stop() {
 		err = fmt.Errorf("no greeting came: %w", ctx.Err())
 	}
 	if err == nil {

@@ -15,8 +15,9 @@ const (
 	maxUnsent  = 1 << 30
 	congestion = 32 << 20
 	keptBuffer = 4 << 20
-	// beatsPerSilence is how many empty frames an idle link carries in the time that would end it.
+	// beatsPerSilence is how many empty frames an idle link carries in the time after which its other end gives up.
 	beatsPerSilence = 4
+	leastBeat       = 10 * time.Millisecond
 )
 
 var errBehind = errors.New("the node has stopped reading")
@@ -63,7 +64,7 @@ func (l *link) send(kind byte, data []byte) {
 
 // write sends whatever has gathered since its last write.
 func (l *link) write() {
-	beats := time.NewTicker(l.socket.silence / beatsPerSilence)
+	beats := time.NewTicker(max(l.other.Silence/beatsPerSilence, leastBeat))
 	defer beats.Stop()
 	var batch []byte
 	for {

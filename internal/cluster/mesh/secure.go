@@ -9,7 +9,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
+	"os"
 	"sync"
 	"time"
 )
@@ -70,11 +72,17 @@ func (s *socket) carryLink(silence time.Duration) {
 
 type patient struct{ *socket }
 
-func (p patient) Read(dst []byte) (int, error) {
-	if err := p.SetReadDeadline(time.Now().Add(p.silence)); err != nil {
-		return 0, err
+// Read looks twice, since a deadline also passes while this process is held up and data waits for it.
+func (p patient) Read(dst []byte) (count int, err error) {
+	for _, wait := range []time.Duration{p.silence, leastBeat} {
+		if err = p.SetReadDeadline(time.Now().Add(wait)); err == nil {
+			count, err = p.Conn.Read(dst)
+		}
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return count, err
+		}
 	}
-	return p.Conn.Read(dst)
+	return 0, fmt.Errorf("nothing came for %s", p.silence)
 }
 
 func (s *socket) Read(dst []byte) (int, error) {
