@@ -63,7 +63,18 @@ func (q *queue) mustWait(l *mail.Letter) bool {
 
 // behind reports whether advance has left work for want of bodies.
 func (q *queue) behind() bool {
-	return q.settings.Type != mail.Delay && (q.trimming || q.dispatchStalled() || slices.ContainsFunc(q.lanes, (*lane).frontMayBeDue))
+	return q.settings.Type != mail.Delay && (q.trimming || q.dispatchStalled() || slices.ContainsFunc(q.lanes, (*lane).behind))
+}
+
+func (n *lane) behind() bool {
+	if n.leaving != nil && n.queue.mayHandOff() {
+		for reason := range n.leaving {
+			if !n.gapAtFront(&n.leaving[reason].now).Empty() {
+				return true
+			}
+		}
+	}
+	return n.frontMayBeDue()
 }
 
 // dispatchStalled reports whether dispatch has stopped for want of bodies.

@@ -140,6 +140,25 @@ func TestSlowReadsChangeNoOutcome(t *testing.T) {
 	})
 }
 
+// A client that has its answer may go on to change where dead letters lead.
+func TestAnswerFollowsEarlierDeadLetters(t *testing.T) {
+	s := mail.PlainSettings("/", "q")
+	s.DeadLetter = &mail.DeadLetter{}
+	w := newWorld(t, s)
+	w.publishSizes(4)
+	w.send(mail.Get, nil)
+	w.slow, w.counts = true, nil
+	w.evict()
+	w.giveBack(mail.Reject, 0)
+	if w.send(mail.Inspect, nil); len(w.counts) != 0 {
+		t.Fatal(w.outcome())
+	}
+	if w.catchUp(); len(w.counts) != 1 || len(w.forwarded) != 1 {
+		t.Fatal(w.outcome())
+	}
+	w.deleteAndCheckForLeaks()
+}
+
 func TestQueueThatCannotBeReadCanBeDeleted(t *testing.T) {
 	s := mail.PlainSettings("/", "q")
 	s.MaxBytes = 4
