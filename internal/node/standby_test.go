@@ -26,6 +26,18 @@ func launchStandby(t *testing.T, data string, flags ...string) *program {
 
 func removeLock(data string) error { return os.Remove(filepath.Join(data, "lock")) }
 
+// freeze waits for the stop, since threads run on for a while after the signal is sent.
+func (p *program) freeze() {
+	p.t.Helper()
+	p.signal(syscall.SIGSTOP)
+	eventually(p.t, "the program to stop", func() bool {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(p.command.Process.Pid, &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		check(p.t, err)
+		return pid != 0
+	})
+}
+
 func (p *program) expectLossOfLock() error {
 	p.t.Helper()
 	err := p.awaitExit()
@@ -95,7 +107,7 @@ func TestABrokerThatWakesAfterATakeoverExitsAndHarmsNothing(t *testing.T) {
 	const batch = 50
 	data, published := t.TempDir(), 0
 	auditor := relay(t, data, func(active, standby *program) error {
-		active.signal(syscall.SIGSTOP)
+		active.freeze()
 		check(t, removeLock(data))
 		c := connect(t, standby.awaitAMQP())
 		c.declare("successors", nil)
