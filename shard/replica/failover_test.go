@@ -31,9 +31,9 @@ func (w *world) steps(most int) {
 	}
 }
 
-func expectBodies(c *modelConsumer, first, end uint64) {
+func expectBodies(c *modelConsumer, count uint64) {
 	var want []uint64
-	for body := first; body < end; body++ {
+	for body := range count {
 		want = append(want, body)
 	}
 	if !slices.Equal(c.received, want) {
@@ -54,7 +54,7 @@ func TestClientsOfOtherNodesSeeEachMessageOnceAcrossAFailover(t *testing.T) {
 				}
 			}
 			w.pass(1000)
-			expectBodies(c, 0, 90)
+			expectBodies(c, 90)
 			if len(publisher.asked) > 0 {
 				failf("%d publishes are unconfirmed a second after the leader died", len(publisher.asked))
 			}
@@ -72,8 +72,8 @@ func TestTheSingleActiveConsumerStaysActive(t *testing.T) {
 		w.nodes[0].crash()
 		w.nodes[1].publish(q, 2)
 		w.pass(1000)
-		expectBodies(active, 0, 4)
-		expectBodies(waiting, 0, 0)
+		expectBodies(active, 4)
+		expectBodies(waiting, 0)
 	})
 }
 
@@ -133,7 +133,7 @@ func TestANodeRestoredFromAnOldCopyIsCopiedAgain(t *testing.T) {
 		w.nodes[0].crash()
 		c := n.consume(q, 0, false)
 		w.pass(2000)
-		expectBodies(c, 0, 5)
+		expectBodies(c, 5)
 	})
 }
 
@@ -154,7 +154,7 @@ func TestANodeWithoutItsDataDoesNotHelpAStaleOneToLead(t *testing.T) {
 		keeper.start()
 		c := loser.consume(q, 0, false)
 		w.pass(5000)
-		expectBodies(c, 0, 5)
+		expectBodies(c, 5)
 	})
 }
 
