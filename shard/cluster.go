@@ -28,7 +28,7 @@ func (g *Group) Join(c Cluster, self replica.Identity) {
 		Cluster
 	}{g, c}
 	for index, s := range g.shards {
-		s.replicas = replica.NewHost(self, index, outside, g.env.Pool, g.env.Logger)
+		s.replicas = replica.NewHost(self, index, len(g.shards), outside, g.env.Pool, g.env.Logger)
 		s.queues, s.keeper = s.replicas.Queues(), s.replicas
 	}
 	g.policy = byID

@@ -57,6 +57,7 @@ type standing struct {
 
 	reluctance
 
+	informed       bool
 	blocking       string // what the shards were last told
 	leadingChanged func()
 }
@@ -127,6 +128,10 @@ func (c *Cluster) tellShards() {
 	if blocking != c.blocking {
 		c.blocking = blocking
 		c.shards.SetAlarm(blocking)
+	}
+	if current := c.current; current != c.informed {
+		c.informed = current
+		c.shards.TellReplicas(func(h *replica.Host) { h.SetInformed(current) })
 	}
 }
 

@@ -96,7 +96,7 @@ func (m *member) standAfter(delay int64) {
 // standIfDue reports whether the replica has an election ahead of it.
 func (m *member) standIfDue() (standing bool) {
 	h := m.host
-	if m.raft.BasicStatus().Lead != raft.None || !m.isVoter(h.Node) || !m.reachesMajority() {
+	if m.raft.BasicStatus().Lead != raft.None || !m.mayLead() || !m.reachesMajority() {
 		return false
 	}
 	if h.now >= m.campaignAt {
@@ -183,7 +183,7 @@ func (m *member) tick() (again bool) {
 		return m.checkTransfers() || again
 	case status.Lead == raft.None:
 		return m.standIfDue() || again
-	case m.settings.Placement.Home == h.Node && !h.unwilling && m.isVoter(h.Node):
+	case m.settings.Placement.Home == h.Node && !h.unwilling && m.mayLead():
 		if h.now >= m.handOverAt {
 			m.handOverAt = h.now + homeDelay
 			m.raft.TransferLeader(uint64(h.Node))

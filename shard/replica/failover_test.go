@@ -169,3 +169,18 @@ func TestARequestToAQueueWithoutALeaderFailsInTime(t *testing.T) {
 		}
 	})
 }
+
+func TestANodeWhoseCatalogMayBeOldStartsNoQueue(t *testing.T) {
+	scenario(t, plain, func(w *world, q *modelQueue) {
+		for _, n := range w.nodes {
+			n.uninformed = true
+			n.crash()
+		}
+		w.heal()
+		if w.pass(5000); w.leaderOf(q.id) != nil || w.leaderOf(CatalogID) == nil {
+			failf("only the catalog should have a leader\n%s", w.describe())
+		}
+		w.nodes[1].uninformed = false
+		w.until("the informed node to lead", func() bool { return w.leaderOf(q.id) == w.nodes[1] })
+	})
+}

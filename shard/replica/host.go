@@ -61,13 +61,15 @@ type Host struct {
 	groups    map[mail.QueueID]*group
 	recovered map[mail.QueueID][]store.Recovered // until their group claims them
 	reachable []mail.NodeID                      // sorted, and including this node
-	unwilling bool                               // to lead
+	informed  bool
+	unwilling bool // to lead
 
 	now, tickAt int64
 	touched     []*group // for the end of the batch
 	restless    []*group // for the next tick
 	lastID      uint64   // sessions, tenures, transfers and store requests draw from one series
 	fromStore   map[uint64]func(*mail.Letter)
+	entry       encoder
 	packet      encoder
 	logMemory
 	uncommitted, relayed window
@@ -76,9 +78,9 @@ type Host struct {
 }
 
 // NewHost returns a host without groups, for which no other node is reachable.
-func NewHost(self Identity, shard int, outside Outside, pool *message.Pool, logger *slog.Logger) *Host {
+func NewHost(self Identity, shard, shards int, outside Outside, pool *message.Pool, logger *slog.Logger) *Host {
 	h := &Host{
-		Identity: self, shard: shard, outside: outside, logger: logger, limits: defaultLimits,
+		Identity: self, shard: shard, outside: outside, logger: logger, limits: limitsFor(shards),
 		random: rand.New(rand.NewPCG(self.Incarnation, uint64(shard))), pool: pool, writer: message.Writer{Pool: pool},
 		groups: map[mail.QueueID]*group{}, recovered: map[mail.QueueID][]store.Recovered{},
 		reachable: []mail.NodeID{self.Node}, fromStore: map[uint64]func(*mail.Letter){},
@@ -180,6 +182,18 @@ func (h *Host) SetWilling(willing bool) {
 	h.unwilling = !willing
 	for _, g := range h.allGroups() {
 		g.touch()
+	}
+}
+
+// SetInformed says whether the node's catalog is known to be up to date. Until then it starts no
+// replicated queue, which might drop messages by an old policy, or dead-letter them to nowhere.
+func (h *Host) SetInformed(informed bool) {
+	h.informed = informed
+	for _, g := range h.allGroups() {
+		if g.touch(); g.member != nil {
+			g.member.takeOffice()
+			g.member.standAfter(0)
+		}
 	}
 }
 

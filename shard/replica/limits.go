@@ -15,16 +15,20 @@ type limits struct {
 	offerAhead     uint64 // the number of messages that may count as redelivered without having been out
 }
 
-var defaultLimits = limits{
-	unsavedLog:     8 << 20,
-	retainedLog:    24 << 20,
-	uncommitted:    8 << 20,
-	smallEntry:     4 << 10,
-	relayed:        8 << 20,
-	unsynced:       32 << 20,
-	readSize:       512 << 10,
-	transferWindow: 2 << 20,
-	transfers:      4,
-	proposals:      8,
-	offerAhead:     1024,
+// limitsFor shares a node's memory among its shards, but leaves each enough for one busy queue.
+func limitsFor(shards int) limits {
+	share := func(total, least int) int { return max(total/max(shards, 2), least) }
+	return limits{
+		unsavedLog:     share(16<<20, 4<<20),
+		retainedLog:    share(48<<20, 8<<20),
+		uncommitted:    share(8<<20, 2<<20),
+		smallEntry:     4 << 10,
+		relayed:        share(8<<20, 2<<20),
+		unsynced:       share(64<<20, 16<<20),
+		readSize:       512 << 10,
+		transferWindow: 2 << 20,
+		transfers:      share(8, 1),
+		proposals:      8,
+		offerAhead:     1024,
+	}
 }

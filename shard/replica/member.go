@@ -211,12 +211,20 @@ func (m *member) apply(request *raftpb.Message) {
 		}
 	}
 	m.respond(request.GetResponses())
-	// With an entry of its own term applied, a leader has all that any leader has committed.
-	if m.tenure == nil && m.leading() && m.state.term == m.raft.BasicStatus().GetTerm() {
+	m.takeOffice()
+	m.readCatalog()
+}
+
+// takeOffice waits for an entry of the leader's own term, with which it has all that any has committed.
+func (m *member) takeOffice() {
+	if m.tenure == nil && m.mayLead() && m.leading() && m.state.term == m.raft.BasicStatus().GetTerm() {
 		m.beginTenure(m.state.term, &m.state)
 		m.reviewMembers()
 	}
-	m.readCatalog()
+}
+
+func (m *member) mayLead() bool {
+	return m.isVoter(m.host.Node) && (m.host.informed || m.id == CatalogID)
 }
 
 func (m *member) keepRecent(run message.Run) { m.recent.Insert(run.IDs(), run) }

@@ -31,9 +31,6 @@ const (
 	proposePacket // version, whether it is a summary, an entry of the catalog
 )
 
-// keptPacketSize is the most room that is kept for the next packet.
-const keptPacketSize = 4 << 20
-
 var errMalformed = errors.New("malformed packet")
 
 // PacketShard returns the shard that takes a packet.
@@ -50,9 +47,7 @@ type outgoing struct {
 
 func (g *group) begin(kind packetKind, numbers ...uint64) outgoing {
 	e := &g.host.packet
-	if *e = (*e)[:0]; cap(*e) > keptPacketSize {
-		*e = nil
-	}
+	e.reset()
 	e.numbers(uint64(g.id), uint64(kind))
 	e.numbers(numbers...)
 	return outgoing{e, g.host}

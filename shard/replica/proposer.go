@@ -78,7 +78,8 @@ func (t *tenure) propose() {
 		t.ops.numbers(senderOp)
 		t.ops.sender(node, t.senders[node].sender)
 	}
-	entry := make(encoder, 0, size+len(t.ops))
+	entry := &h.entry // Raft keeps a copy
+	entry.reset()
 	for _, l := range t.appends {
 		for i := range l.Runs {
 			entry.numbers(appendOp)
@@ -86,7 +87,7 @@ func (t *tenure) propose() {
 		}
 		l.Free()
 	}
-	check(t.member.raft.Propose(append(entry, t.ops...)))
+	check(t.member.raft.Propose(append(*entry, t.ops...)))
 	t.proposed, t.proposals = t.proposed+1, append(t.proposals, proposal{len(t.appends), size})
 	t.appends, t.ops, t.sendersDue = nil, nil, t.sendersDue[:0]
 }

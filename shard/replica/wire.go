@@ -18,6 +18,13 @@ const idLimit = 1 << (mail.LaneShift + 8)
 // encoder appends varints, and what is made of them.
 type encoder []byte
 
+// reset keeps the room, unless one large message has made it large.
+func (e *encoder) reset() {
+	if *e = (*e)[:0]; cap(*e) > 4<<20 {
+		*e = nil
+	}
+}
+
 func (e *encoder) numbers(numbers ...uint64) {
 	for _, n := range numbers {
 		*e = binary.AppendUvarint(*e, n)

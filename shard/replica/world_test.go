@@ -38,12 +38,13 @@ type world struct {
 // node is the outside of one host.
 type node struct {
 	*world
-	seat    mail.Seat
-	disk    *modelStore
-	host    *Host // nil while it is down
-	box     []*mail.Letter
-	known   map[mail.QueueID]*mail.Settings // what its catalog has told it
-	version uint64
+	seat       mail.Seat
+	disk       *modelStore
+	host       *Host // nil while it is down
+	box        []*mail.Letter
+	known      map[mail.QueueID]*mail.Settings // what its catalog has told it
+	version    uint64
+	uninformed bool // it is never told that its catalog is up to date
 	channels
 }
 
@@ -85,7 +86,7 @@ func (w *world) nodeIDs() (all []mail.NodeID) {
 }
 
 func (n *node) start() {
-	n.host = NewHost(Identity{n.seat, n.random.Uint64()}, 0, n, n.pool, slog.New(slog.DiscardHandler))
+	n.host = NewHost(Identity{n.seat, n.random.Uint64()}, 0, 1, n, n.pool, slog.New(slog.DiscardHandler))
 	n.host.limits = smallLimits
 	n.known, n.version, n.box, n.channels = map[mail.QueueID]*mail.Settings{}, 0, nil, channels{}
 	for _, r := range n.disk.recovered() {
@@ -240,6 +241,10 @@ func (n *node) learn() bool {
 			l.Settings, n.known[q.id] = q.settings, q.settings
 		}
 		n.box = append(n.box, l)
+		return true
+	}
+	if !n.host.informed && !n.uninformed {
+		n.batch(func() { n.host.SetInformed(true) })
 		return true
 	}
 	return false
