@@ -7,14 +7,13 @@ import (
 )
 
 const (
-	largeBuffer = 64 << 10
-	// maxSpare is the bytes of large buffers that a loop keeps, and spareTime for how long.
+	// maxSpare is the bytes of buffers that a loop keeps, and spareTime for how long.
 	maxSpare  = 8 << 20
 	spareTime = time.Second
 )
 
-// outputBuffers keeps a loop's large buffers apart. bytebufferpool drops whatever is larger than
-// most, and under load most writes are confirms, so every batch of deliveries would grow one anew.
+// outputBuffers keeps a loop's latest buffers out of the pool, which drops whatever is larger than
+// most. Under load most writes are confirms, so every batch of deliveries would grow one anew.
 type outputBuffers struct {
 	common bytebufferpool.Pool
 	spare  []*bytebufferpool.ByteBuffer
@@ -33,14 +32,14 @@ func (p *outputBuffers) get() *bytebufferpool.ByteBuffer {
 }
 
 func (p *outputBuffers) put(b *bytebufferpool.ByteBuffer) {
-	if cap(b.B) < largeBuffer {
+	if p.size+cap(b.B) > maxSpare {
 		p.common.Put(b)
-	} else if p.size+cap(b.B) <= maxSpare {
-		b.Reset()
-		p.spare, p.size = append(p.spare, b), p.size+cap(b.B)
-		if p.timer.deadline.IsZero() {
-			p.timer.Reset(spareTime)
-		}
+		return
+	}
+	b.Reset()
+	p.spare, p.size = append(p.spare, b), p.size+cap(b.B)
+	if p.timer.deadline.IsZero() {
+		p.timer.Reset(spareTime)
 	}
 }
 
