@@ -38,6 +38,7 @@ type Group struct {
 
 // NewGroup returns shards that are not running yet. The environment must be complete by Start.
 func NewGroup(count int, policy Placement, env *client.Environment) (*Group, error) {
+	env.Pool.Shards = count
 	g := &Group{env: env, placement: placement{policy: policy}}
 	for index := range count {
 		s := &shard{group: g, queues: queue.NewHost(index, g, env.Pool)}

@@ -52,6 +52,8 @@ func (c *Chunk) Born() int64 { return c.born }
 // Pool recycles chunks for a whole node. Its counters move once a chunk, not once a message.
 // The zero value is ready.
 type Pool struct {
+	Shards int // how many draw on it
+
 	free  [classCount]sync.Pool
 	inUse atomic.Int64
 	clock atomic.Int64

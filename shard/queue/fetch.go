@@ -61,7 +61,7 @@ func (n *lane) wanted() ids.Range {
 	if len(q.consumers) > 0 || len(q.getters) > 0 {
 		if next, _ := q.nextLane(); next == n {
 			inMemory, gap := n.head(&n.sequence)
-			if !gap.Empty() && (q.host.pool.InUse() <= readAheadLimit || inMemory.Empty() && q.awaited()) {
+			if !gap.Empty() && (q.host.pool.InUse() <= q.host.readAheadLimit || inMemory.Empty() && q.awaited()) {
 				return gap
 			}
 		}

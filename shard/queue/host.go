@@ -40,7 +40,8 @@ type Host struct {
 func NewHost(shard int, outside Outside, pool *message.Pool) *Host {
 	return &Host{
 		shard: shard, outside: outside, pool: pool, queues: map[mail.QueueID]*queue{},
-		writer: message.Writer{Pool: pool}, pager: pager{fetchSizes: fetchSizes}, drainShares: drainShares,
+		writer: message.Writer{Pool: pool}, drainShares: drainShares,
+		pager: pager{memoryLimits: limitsFor(pool.Shards), fetchSizes: fetchSizes},
 	}
 }
 
