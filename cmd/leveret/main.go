@@ -16,6 +16,8 @@ type commands struct {
 	Bench benchCommand `cmd:"" help:"Put load on any AMQP 0-9-1 broker and report rate and latency."`
 	Perf  perfCommand  `cmd:"" help:"Run scenarios, compare builds and capture profiles."`
 	Ctl   ctlCommand   `cmd:"" help:"Inspect and change a running broker, with rabbitmqctl's verbs."`
+
+	Salvage salvageCommand `cmd:"" help:"Go on from one node's data, when a cluster has lost its majority for good."`
 }
 
 func main() {

@@ -146,10 +146,17 @@ type Join struct {
 	Name, Address string
 	Life          uint64
 	Restarted     bool
+	Salvaged      bool // this life began alone, so at its start the others count as never having joined
 }
 
 func (cmd *Join) decide(p *plan) error {
 	member, err := p.member(cmd.Name)
+	for _, other := range p.Members() {
+		if cmd.Salvaged && member.Life != cmd.Life && other.Name != cmd.Name {
+			p.dropTransientQueues(other.ID())
+			p.add(change{Member: &Member{Name: other.Name, Address: other.Address}})
+		}
+	}
 	if member.Life = cmd.Life; cmd.Restarted {
 		member.Draining = false
 		p.dropTransientQueues(member.ID())

@@ -108,6 +108,7 @@ func (c *Cluster) Damaged(queue mail.QueueID, known bool) {
 	if known && !replica.IsJournal(queue) {
 		return // a replica finds missing messages by itself
 	}
+	c.logger.Error("this node has lost records, so its replicas will be copied again from the others")
 	if err := c.identity.update(func(i *identity) { i.Life = newLife() }); err != nil {
 		panic(fmt.Errorf("recording that the data is damaged: %w", err)) // the store would now forget that it was
 	}
@@ -118,7 +119,7 @@ func (c *Cluster) Attach(shards *shard.Group, definitions *catalog.Catalog) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.shards, c.catalog, c.seat = shards, definitions, mail.Seat{Node: c.ID(), Life: c.identity.get().Life}
-	shards.Join(wiring{c}, replica.Identity{Seat: c.seat, Incarnation: rand.Uint64()})
+	shards.Join(wiring{c}, replica.Identity{Seat: c.seat, Incarnation: rand.Uint64(), Salvaged: c.identity.get().isSalvaged()})
 	definitions.Replicate(c.ID(), wiring{c})
 }
 

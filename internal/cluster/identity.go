@@ -18,7 +18,8 @@ const identitySeries = "cluster"
 type identity struct {
 	Node, Cluster string
 	Life          uint64
-	Founding      bool `json:",omitempty"` // the node has yet to give the cluster its first definitions
+	Founding      bool   `json:",omitempty"` // the node has yet to give the cluster its first definitions
+	Salvaged      uint64 `json:",omitempty"` // the life that Salvage began
 }
 
 // identityFile keeps the identity twice over, so that damage to one copy costs nothing.
@@ -59,6 +60,8 @@ func openIdentity(disk store.Disk, dir, node string, logger *slog.Logger) (*iden
 	}
 	return f, err
 }
+
+func (i identity) isSalvaged() bool { return i.Salvaged == i.Life }
 
 func newLife() uint64 { return rand.Uint64() | 1 }
 

@@ -93,7 +93,9 @@ func (s *steward) dialMembers() {
 
 // join proves the catalog current. Only then is it known which queues on disk have been deleted.
 func (s *steward) join() bool {
-	if !s.do(&catalog.Join{Name: s.Name(), Address: s.config.Peers[s.Name()], Life: s.seat.Life, Restarted: !s.joined}) {
+	if !s.do(&catalog.Join{
+		Name: s.Name(), Address: s.config.Peers[s.Name()], Life: s.seat.Life, Restarted: !s.joined, Salvaged: s.identity.get().isSalvaged(),
+	}) {
 		return false
 	}
 	if own := s.catalog.Member(s.ID()); !s.joined && own != nil {

@@ -184,3 +184,24 @@ func TestANodeWhoseCatalogMayBeOldStartsNoQueue(t *testing.T) {
 		w.until("the informed node to lead", func() bool { return w.leaderOf(q.id) == w.nodes[1] })
 	})
 }
+
+func TestASalvagedNodeGoesOnAloneAndFillsTheOthers(t *testing.T) {
+	scenario(t, plain, func(w *world, q *modelQueue) {
+		w.nodes[0].publish(q, 5)
+		w.settle()
+		for i, n := range w.nodes {
+			n.crash()
+			if n.seat.Life, n.salvaged = 2, i == 1; !n.salvaged {
+				n.disk = newModelStore()
+			}
+		}
+		w.nodes[1].start()
+		w.until("the survivor to lead", func() bool { return w.leaderOf(q.id) != nil })
+		w.heal()
+		w.pass(5000)
+		w.nodes[1].crash()
+		c := w.nodes[2].consume(q, 0, false)
+		w.pass(2000)
+		expectBodies(c, 5)
+	})
+}

@@ -17,6 +17,7 @@ type group struct {
 	incoming *incoming // nil unless a leader is sending its messages
 
 	loading           bool // its journal is being read
+	stale             bool // its journal holds a replica from an earlier life
 	deleting          bool // this node has asked the catalog to forget the queue
 	destroyed         bool
 	touched, restless bool

@@ -44,6 +44,7 @@ type Outside interface {
 type Identity struct {
 	mail.Seat
 	Incarnation uint64 // random for each start
+	Salvaged    bool   // the replicas of its earlier lives go on as their groups' only members
 }
 
 // Host is one shard's part in a cluster.

@@ -143,8 +143,16 @@ func (r *recovery) start() {
 	}
 	missing := from.live.Clone()
 	subtract(&missing, &r.stored.live)
-	sound := base.life == h.Life && missing.Len() == 0 && !r.damaged
-	if !sound && !slices.Equal(from.members.GetVoters(), []uint64{uint64(h.Node)}) {
+	sound, alone := base.life == h.Life && missing.Len() == 0 && !r.damaged, []uint64{uint64(h.Node)}
+	switch {
+	case base.life != h.Life && h.Salvaged:
+		from.members = &raftpb.ConfState{Voters: alone}
+		dropMemberChanges(records)
+	case sound || slices.Equal(from.members.GetVoters(), alone):
+	case base.life != h.Life:
+		r.stale = true // the next start will find the same, and until then a salvage can use it
+		return
+	default:
 		r.distrust("the data folder was damaged")
 		return
 	}
@@ -158,6 +166,16 @@ func (r *recovery) start() {
 	}
 	m.standAfter(0)
 	m.readCatalog()
+}
+
+func dropMemberChanges(records []record) {
+	for _, found := range records {
+		for _, entry := range found.contents.GetEntries() {
+			if entry.GetType() != raftpb.EntryNormal {
+				entry.Type, entry.Data = raftpb.EntryNormal.Enum(), nil
+			}
+		}
+	}
 }
 
 func logFrom(s *state) *raft.MemoryStorage {

@@ -101,7 +101,7 @@ func (g *group) dismissed(term uint64) {
 	if g.outdated(term) {
 		return
 	}
-	if g.incoming = nil; g.member != nil {
+	if g.incoming = nil; g.member != nil || g.stale {
 		g.becomeBlank()
 	}
 	g.dropLanes()
@@ -123,6 +123,6 @@ func (g *group) distrust(why string) {
 // becomeBlank is on record, or the next start might found the group again.
 func (g *group) becomeBlank() {
 	g.leave()
-	g.journal.entries = nil
+	g.journal.entries, g.stale = nil, false
 	g.writeBase(new(raftpb.Message), g.journal.next)
 }

@@ -187,7 +187,7 @@ func (g *group) takeOffer(in *incoming) {
 	case m != nil:
 		have = m.state.next
 	default:
-		g.dropLanes()
+		g.dismissed(in.term)
 	}
 	g.incoming = in
 	p := g.begin(havePacket, in.id)

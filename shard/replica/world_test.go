@@ -43,6 +43,7 @@ type node struct {
 	host       *Host // nil while it is down
 	box        []*mail.Letter
 	known      map[mail.QueueID]*mail.Settings // what its catalog has told it
+	salvaged   bool
 	version    uint64
 	uninformed bool // it is never told that its catalog is up to date
 	channels
@@ -86,7 +87,7 @@ func (w *world) nodeIDs() (all []mail.NodeID) {
 }
 
 func (n *node) start() {
-	n.host = NewHost(Identity{n.seat, n.random.Uint64()}, 0, 1, n, n.pool, slog.New(slog.DiscardHandler))
+	n.host = NewHost(Identity{n.seat, n.random.Uint64(), n.salvaged}, 0, 1, n, n.pool, slog.New(slog.DiscardHandler))
 	n.host.limits = smallLimits
 	n.known, n.version, n.box, n.channels = map[mail.QueueID]*mail.Settings{}, 0, nil, channels{}
 	for _, r := range n.disk.recovered() {
