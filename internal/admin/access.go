@@ -75,3 +75,10 @@ func (s *server) vhosts(r *request, all bool) iter.Seq[*catalog.VHost] {
 	sorted := slices.SortedFunc(s.Catalog.VHosts(), func(a, b *catalog.VHost) int { return strings.Compare(a.Name, b.Name) })
 	return slices.Values(slices.DeleteFunc(sorted, func(v *catalog.VHost) bool { return !all && !r.isMember(v) }))
 }
+
+func namesOf(vhosts iter.Seq[*catalog.VHost]) (names []string) {
+	for v := range vhosts {
+		names = append(names, v.Name)
+	}
+	return names
+}

@@ -29,7 +29,7 @@ var admitted = []struct{ route, users string }{
 	{`/aliveness-test/|/redrive/`, insiders},
 	{`/debug/|/definitions|/all-configuration|/users|permissions|/auth/|/vhosts/{\w+}$|/operator-policies/.*{name}`, admins},
 	{`^(PUT|DELETE) /api/(cluster-name|feature-flags|\w+-limits)`, admins},
-	{`^DELETE /api/connections/username`, admins},
+	{`^DELETE /api/connections/username|/leveret/nodes/`, admins},
 	{`^GET /api/(shovels|federation-links)`, monitors},
 	{`/connections/username|/user-limits/{user}|/nodes|/metrics|/leveret/(shards|latency)`, monitors},
 	{`/parameters/.*{vhost}|/policies/.*{name}|/shovels|/federation-links`, policymakers},

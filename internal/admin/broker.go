@@ -7,6 +7,7 @@ import (
 
 	"leveret.example/leveret/internal/alarm"
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/internal/cluster"
 	"leveret.example/leveret/internal/link"
 	"leveret.example/leveret/shard"
 	"leveret.example/leveret/shard/tally"
@@ -21,6 +22,7 @@ type Broker struct {
 	MaxMessageSize           int
 
 	Catalog   *catalog.Catalog
+	Cluster   *cluster.Cluster // nil for a single node
 	Links     *link.Manager
 	Shards    *shard.Group
 	Alarms    *alarm.Watcher

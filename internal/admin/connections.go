@@ -2,10 +2,13 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"time"
 
+	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/internal/definitions"
 	"leveret.example/leveret/shard/client"
 	"leveret.example/leveret/shard/mail"
@@ -56,6 +59,9 @@ type connectionRow struct {
 	Subject          string            `json:"peer_cert_subject,omitempty"`
 	Issuer           string            `json:"peer_cert_issuer,omitempty"`
 	Validity         string            `json:"peer_cert_validity,omitempty"`
+
+	ID          catalog.Owner `json:"-" cbor:"id"`
+	ChannelRows []channelRow  `json:"-" cbor:"channel_rows"`
 }
 
 var tlsVersions = map[uint16]string{
@@ -81,7 +87,7 @@ func (s *server) connectionRow(c *client.ConnectionFigures, clients sample[clien
 	before := cmp.Or(clients.before.byID[c.ID], &client.ConnectionFigures{})
 	row := connectionRow{
 		peerDetails: s.peerDetails(c.Identity), GivenName: c.GivenName(), Host: c.Local.Addr().String(), Port: c.Local.Port(),
-		Node: s.Name, Shard: c.ID.Shard, Type: "network", Protocol: "AMQP 0-9-1", State: c.State,
+		ID: catalog.Owner{Node: s.id, Connection: c.ID}, Node: s.Name, Shard: c.ID.Shard, Type: "network", Protocol: "AMQP 0-9-1", State: c.State,
 		User: c.User, VHost: c.VHost.Name, Mechanism: c.Mechanism, ClientProperties: definitions.Table(c.ClientProperties),
 		ConnectedAt: c.OpenedAt, Channels: len(c.Channels), ChannelMax: c.ChannelMax, FrameMax: c.FrameMax,
 		HeartbeatSeconds: int(c.Heartbeat / time.Second), Unsent: c.Unsent, TLS: c.TLS != nil,
@@ -102,68 +108,111 @@ func (s *server) connectionRow(c *client.ConnectionFigures, clients sample[clien
 	return row
 }
 
-// sees reports whether a connection is one that the request's user may be shown, in the path's vhost if any.
-func (r *request) sees(c *client.Identity) bool {
-	return (r.monitors() || c.User == r.user.Name) && (r.vhost == nil || c.VHost == r.vhost)
+// connectionChoice narrows connections by each field that is set.
+type connectionChoice struct {
+	Name, User, VHost string
+	ID                catalog.Owner
+	WithChannels      bool
+}
+
+func (s *server) isChosen(c *client.Identity, choice connectionChoice) bool {
+	return (choice.User == "" || choice.User == c.User) && (choice.VHost == "" || choice.VHost == c.VHost.Name) &&
+		(choice.ID == catalog.Owner{} || choice.ID == catalog.Owner{Node: s.id, Connection: c.ID}) &&
+		(choice.Name == "" || choice.Name == s.connectionName(c))
+}
+
+// narrowToSight keeps to the connections that the user may be shown, in the path's vhost if any.
+func (r *request) narrowToSight(choice connectionChoice) connectionChoice {
+	if choice.VHost = r.PathValue("vhost"); !r.monitors() {
+		choice.User = r.user.Name
+	}
+	return choice
+}
+
+var connectionQuestion = newQuestion("connections", func(s *server, ctx context.Context, choice connectionChoice) (rows []connectionRow, err error) {
+	clients, err := s.sampleClients(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for i := range clients.now.connections {
+		if c := &clients.now.connections[i]; s.isChosen(c.Identity, choice) {
+			row := s.connectionRow(c, clients)
+			if choice.WithChannels {
+				row.ChannelRows = s.channelRows(c, clients)
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+})
+
+// connections returns the oldest first.
+func (s *server) connections(r *request, choice connectionChoice) ([]connectionRow, error) {
+	nodes, err := connectionQuestion.askAll(s, r, choice)
+	rows := slices.Concat(nodes...)
+	slices.SortStableFunc(rows, func(a, b connectionRow) int {
+		return cmp.Or(cmp.Compare(a.ConnectedAt, b.ConnectedAt), cmp.Compare(a.Node, b.Node))
+	})
+	return rows, err
 }
 
 // chosenConnections returns the one with a name, or without one, all that the path and the user's
 // sight allow. Naming another user, or another user's connection, takes a privilege.
-func (s *server) chosenConnections(r *request, name string, privileged bool) ([]client.ConnectionFigures, sample[clientReading], error) {
-	clients, err := s.sampleClients(r)
-	if err != nil {
-		return nil, clients, err
-	}
-	var chosen []client.ConnectionFigures
+func (s *server) chosenConnections(r *request, choice connectionChoice, privileged bool) ([]connectionRow, error) {
 	user := r.PathValue("user")
-	for _, c := range clients.now.connections {
-		if name != "" && s.connectionName(c.Identity) == name {
-			chosen, user = append(chosen, c), c.User
-			break
-		} else if name == "" && r.sees(c.Identity) && (user == "" || c.User == user) {
-			chosen = append(chosen, c)
-		}
+	if choice.Name = cmp.Or(choice.Name, r.PathValue("connection")); choice.Name == "" {
+		choice.User = user
+		choice = r.narrowToSight(choice)
 	}
-	switch {
-	case name != "" && chosen == nil:
-		err = errNotFound
-	case user != "" && user != r.user.Name && !privileged:
-		err = errNotYours
+	rows, err := s.connections(r, choice)
+	if choice.Name != "" && len(rows) > 0 {
+		rows, user = rows[:1], rows[0].User
+	} else if choice.Name != "" {
+		err = cmp.Or[error](err, errNotFound)
 	}
-	return chosen, clients, err
-}
-
-func (s *server) connectionRows(r *request) ([]connectionRow, error) {
-	chosen, clients, err := s.chosenConnections(r, r.PathValue("connection"), r.monitors())
-	rows := make([]connectionRow, len(chosen))
-	for i := range chosen {
-		rows[i] = s.connectionRow(&chosen[i], clients)
+	if user != "" && user != r.user.Name && !privileged {
+		return nil, errNotYours
 	}
 	return rows, err
 }
 
 func (s *server) listConnections(r *request) (any, error) {
-	rows, err := s.connectionRows(r)
+	rows, err := s.chosenConnections(r, connectionChoice{}, r.monitors())
 	return listOf(rows), err
 }
 
 func (s *server) getConnection(r *request) (any, error) {
-	rows, err := s.connectionRows(r)
+	rows, err := s.chosenConnections(r, connectionChoice{}, r.monitors())
 	if err != nil {
 		return nil, err
 	}
 	return rows[0], nil
 }
 
+type closing struct {
+	IDs    map[mail.Address]bool
+	Reason string
+}
+
+var closeQuestion = newQuestion("close", func(s *server, ctx context.Context, order closing) (struct{}, error) {
+	return struct{}{}, s.Shards.CloseConnections(ctx, func(who *client.Identity, _ bool) bool { return order.IDs[who.ID] }, order.Reason)
+})
+
 func (s *server) closeConnections(r *request) (any, error) {
-	chosen, _, err := s.chosenConnections(r, r.PathValue("connection"), r.administers())
+	chosen, err := s.chosenConnections(r, connectionChoice{}, r.administers())
 	if err != nil {
 		return nil, err
 	}
-	ids := map[mail.Address]bool{}
+	byNode := map[mail.NodeID]map[mail.Address]bool{}
 	for _, c := range chosen {
-		ids[c.ID] = true
+		if byNode[c.ID.Node] == nil {
+			byNode[c.ID.Node] = map[mail.Address]bool{}
+		}
+		byNode[c.ID.Node][c.ID.Connection] = true
 	}
-	isChosen := func(who *client.Identity, _ bool) bool { return ids[who.ID] }
-	return nil, s.Shards.CloseConnections(r.Context(), isChosen, cmp.Or(r.Header.Get("X-Reason"), "Closed via management plugin"))
+	for node, ids := range byNode {
+		_, failed := closeQuestion.ask(s, r, node, closing{ids, cmp.Or(r.Header.Get("X-Reason"), "Closed via management plugin")})
+		err = cmp.Or(err, failed)
+	}
+	return nil, err
 }

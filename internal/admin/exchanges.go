@@ -2,12 +2,12 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/internal/definitions"
-	"leveret.example/leveret/shard/client"
 )
 
 func init() {
@@ -38,7 +38,39 @@ type exchangeStats struct {
 	PublishInDetails details `json:"publish_in_details"`
 }
 
-func exchangeRowOf(v *catalog.VHost, x *catalog.Exchange, traffic sample[trafficReading]) exchangeRow {
+type exchangeKey struct{ VHost, Name string }
+
+var exchangeQuestion = newQuestion("exchanges", func(s *server, ctx context.Context, _ struct{}) (map[exchangeKey]counted, error) {
+	traffic, err := s.sampleTraffic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	published := make(map[exchangeKey]counted, len(traffic.now.all.ByExchange))
+	for id, count := range traffic.now.all.ByExchange {
+		key := exchangeKey{VHost: id.VHost.Name}
+		if id.Exchange != nil {
+			key.Name = id.Exchange.Name
+		}
+		// A deleted exchange's count lingers, and must not pass to another of its name.
+		if s.Catalog.VHost(key.VHost) == id.VHost && id.VHost.Exchange([]byte(key.Name)) == id.Exchange {
+			published[key] = counted{count, traffic.rate(count, traffic.before.all.ByExchange[id])}
+		}
+	}
+	return published, nil
+})
+
+func (s *server) publishedByExchange(r *request) (map[exchangeKey]counted, error) {
+	nodes, err := exchangeQuestion.askAll(s, r, struct{}{})
+	if err != nil {
+		return nil, err
+	}
+	for _, more := range nodes[1:] {
+		addAll(nodes[0], more, counted.plus)
+	}
+	return nodes[0], nil
+}
+
+func exchangeRowOf(v *catalog.VHost, x *catalog.Exchange, traffic map[exchangeKey]counted) exchangeRow {
 	row := exchangeRow{VHost: v.Name, Type: "direct", Durable: true}
 	if x != nil {
 		row = exchangeRow{
@@ -46,9 +78,8 @@ func exchangeRowOf(v *catalog.VHost, x *catalog.Exchange, traffic sample[traffic
 			Arguments: definitions.Table(x.Arguments), Policy: x.Applied().Policy,
 		}
 	}
-	id := client.ExchangeID{VHost: v, Exchange: x}
-	if published := traffic.now.all.ByExchange[id]; published > 0 {
-		row.Stats = &exchangeStats{published, traffic.rate(published, traffic.before.all.ByExchange[id])}
+	if published := traffic[exchangeKey{v.Name, row.Name}]; published.Count > 0 {
+		row.Stats = &exchangeStats{published.Count, published.details}
 	}
 	return row
 }
@@ -58,7 +89,7 @@ func exchangesOf(v *catalog.VHost) []*catalog.Exchange {
 }
 
 func (s *server) listExchanges(r *request) (any, error) {
-	traffic, err := s.sampleTraffic(r)
+	traffic, err := s.publishedByExchange(r)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +135,7 @@ func (s *server) getExchange(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	traffic, err := s.sampleTraffic(r)
+	traffic, err := s.publishedByExchange(r)
 	if err != nil {
 		return nil, err
 	}

@@ -9,3 +9,6 @@ func Patterns() (patterns []string) {
 	}
 	return patterns
 }
+
+// StatusOf returns the status that an error is answered with.
+func StatusOf(err error) int { return failureOf(badRequestFrom(err)).status }

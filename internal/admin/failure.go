@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/internal/catalog"
 )
 
 // failure is an error as the API reports it.
@@ -32,9 +33,20 @@ func badRequest(format string, args ...any) error {
 	return &failure{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
 }
 
+func unavailable(reason string) *failure {
+	return &failure{http.StatusServiceUnavailable, "service_unavailable", reason}
+}
+
+// isOutage knows the cluster's refusals by their texts, since they may have come over AMQP.
+func isOutage(err error) bool {
+	refusal, ok := errors.AsType[*frame.Exception](err)
+	return ok && (refusal.Code == catalog.ErrNoMajority.Code && reasonOf(refusal) == reasonOf(catalog.ErrNoMajority) ||
+		refusal.Code == frame.NotFound && strings.HasSuffix(refusal.Text, "too few of its nodes can be reached"))
+}
+
 // badRequestFrom makes 400 of an error that has no status yet.
 func badRequestFrom(err error) error {
-	if _, has := errors.AsType[*failure](err); has || err == nil {
+	if _, has := errors.AsType[*failure](err); has || err == nil || isOutage(err) {
 		return err
 	}
 	return badRequest("%v", err)
@@ -59,6 +71,8 @@ func failureOf(err error) *failure {
 	}
 	refusal, ok := errors.AsType[*frame.Exception](err)
 	switch {
+	case isOutage(err):
+		return unavailable(reasonOf(refusal))
 	case !ok || refusal.Code == frame.InternalError || refusal.Code == frame.ResourceError:
 		return &failure{http.StatusInternalServerError, "internal_server_error", err.Error()}
 	case refusal.Code == frame.NotFound:

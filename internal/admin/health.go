@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,26 +11,28 @@ import (
 	"leveret.example/leveret/internal/amqpclient"
 )
 
+const checks = "GET /api/health/checks/"
+
 func init() {
-	const checks = "GET /api/health/checks/"
 	register("GET /api/aliveness-test/{vhost}", member, func(s *server, r *request) (any, error) {
 		return healthy(), s.overAMQP(r, func(*amqpclient.Conn) error { return nil })
 	})
-	register(checks+"alarms", management, (*server).checkAlarms)
-	register(checks+"local-alarms", management, (*server).checkAlarms)
+	register(checks+"alarms", management, func(s *server, r *request) (any, error) {
+		nodes, err := alarmQuestion.askAll(s, r, struct{}{})
+		return judgeAlarms(slices.Concat(nodes...), "in the cluster"), err
+	})
+	register(checks+"local-alarms", management, func(s *server, _ *request) (any, error) { return judgeAlarms(s.alarms(), "on the node"), nil })
 	register(checks+"port-listener/{port}", management, (*server).checkPort)
 	register(checks+"protocol-listener/{protocols}", management, (*server).checkProtocols)
 	register(checks+"certificate-expiration/{within}/{unit}", management, (*server).checkCertificates)
-	// On one node, each of these holds for as long as every shard is working.
-	for _, name := range []string{
-		"virtual-hosts", "node-is-quorum-critical", "metadata-store/initialized", "metadata-store/initialized/with-data",
-		"quorum-queues-without-elected-leaders/all-vhosts", "quorum-queues-without-elected-leaders/vhost/{vhost}",
-	} {
+	// Each of these holds for as long as every shard is working.
+	for _, name := range []string{"virtual-hosts", "metadata-store/initialized", "metadata-store/initialized/with-data"} {
 		register(checks+name, management, (*server).checkShards)
 	}
-	for _, name := range []string{"is-in-service", "ready-to-serve-clients", "below-node-connection-limit", "reached-target-cluster-size"} {
-		register(checks+name, anyone, (*server).checkShards)
-	}
+	register(checks+"below-node-connection-limit", anyone, (*server).checkShards)
+	register(checks+"reached-target-cluster-size", anyone, (*server).checkShards)
+	register(checks+"is-in-service", anyone, (*server).checkService)
+	register(checks+"ready-to-serve-clients", anyone, (*server).checkService)
 	register("GET /api/healthchecks/node", management, (*server).checkShards)
 }
 
@@ -50,8 +53,20 @@ func (s *server) checkShards(r *request) (any, error) {
 	return healthy(), nil
 }
 
-func (s *server) checkAlarms(*request) (any, error) {
-	var alarms []object
+func (s *server) checkService(r *request) (any, error) {
+	switch {
+	case s.Cluster == nil:
+	case s.Cluster.Draining():
+		return unhealthy("This node is being drained", object{}), nil
+	case !s.Cluster.Current():
+		return unhealthy("This node cannot reach a majority of the cluster", object{}), nil
+	}
+	return s.checkShards(r)
+}
+
+var alarmQuestion = newQuestion("alarms", func(s *server, _ context.Context, _ struct{}) ([]object, error) { return s.alarms(), nil })
+
+func (s *server) alarms() (alarms []object) {
 	status := s.Alarms.Status()
 	if status.MemoryAlarm {
 		alarms = append(alarms, object{"node": s.Name, "resource": "memory"})
@@ -59,10 +74,14 @@ func (s *server) checkAlarms(*request) (any, error) {
 	if status.DiskAlarm {
 		alarms = append(alarms, object{"node": s.Name, "resource": "disk"})
 	}
-	if alarms != nil {
-		return unhealthy("There are alarms in effect on the node", object{"alarms": alarms}), nil
+	return alarms
+}
+
+func judgeAlarms(alarms []object, where string) any {
+	if len(alarms) > 0 {
+		return unhealthy("There are alarms in effect "+where, object{"alarms": alarms})
 	}
-	return healthy(), nil
+	return healthy()
 }
 
 func (s *server) checkPort(r *request) (any, error) {

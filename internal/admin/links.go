@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/internal/link"
+	"leveret.example/leveret/shard/mail"
 )
 
 func init() {
@@ -27,28 +30,53 @@ func init() {
 func isShovel(l link.Status) bool     { return l.Kind == link.Shovel }
 func isFederation(l link.Status) bool { return l.Kind != link.Shovel }
 
+// placedLink is a link on the node that runs it.
+type placedLink struct {
+	link.Status
+	Node mail.NodeID
+}
+
+var (
+	linkQuestion = newQuestion("links", func(s *server, _ context.Context, _ struct{}) (all []placedLink, _ error) {
+		for _, l := range s.Links.Statuses() {
+			all = append(all, placedLink{l, s.id})
+		}
+		return all, nil
+	})
+	restartQuestion = newQuestion("restart-link", func(s *server, _ context.Context, key link.Key) (struct{}, error) {
+		s.Links.Restart(key)
+		return struct{}{}, nil
+	})
+)
+
+// links returns those in the path's vhost, if any.
+func (s *server) links(r *request, wanted func(link.Status) bool) ([]placedLink, error) {
+	nodes, err := linkQuestion.askAll(s, r, struct{}{})
+	all := slices.DeleteFunc(slices.Concat(nodes...), func(l placedLink) bool { return !wanted(l.Status) || r.vhost != nil && r.vhost.Name != l.VHost })
+	slices.SortFunc(all, func(a, b placedLink) int { return a.Compare(b.Key) })
+	return all, err
+}
+
 func listLinks(wanted func(link.Status) bool) handler {
 	return func(s *server, r *request) (any, error) {
-		var rows []map[string]any
-		for _, l := range s.Links.Statuses() {
-			if wanted(l) && (r.vhost == nil || r.vhost.Name == l.VHost) {
-				rows = append(rows, s.linkRow(l))
-			}
+		all, err := s.links(r, wanted)
+		rows := make([]object, len(all))
+		for i, l := range all {
+			rows[i] = linkRow(l.Status, s.nodeName(l.Node))
 		}
-		return listOf(rows), nil
+		return listOf(rows), err
 	}
 }
 
 // namedLink finds a shovel by the path's name, or a federation link by its id.
-func (s *server) namedLink(r *request) (link.Status, error) {
-	all := s.Links.Statuses()
-	i := slices.IndexFunc(all, func(l link.Status) bool {
-		return l.VHost == r.vhost.Name && (isShovel(l) && l.Name == r.PathValue("name") || l.ID() == r.PathValue("id"))
+func (s *server) namedLink(r *request) (placedLink, error) {
+	found, err := s.links(r, func(l link.Status) bool {
+		return isShovel(l) && l.Name == r.PathValue("name") || l.ID() == r.PathValue("id")
 	})
-	if i < 0 {
-		return link.Status{}, errNotFound
+	if len(found) == 0 {
+		return placedLink{}, cmp.Or[error](err, errNotFound)
 	}
-	return all[i], nil
+	return found[0], err
 }
 
 func getShovel(s *server, r *request) (any, error) {
@@ -56,7 +84,7 @@ func getShovel(s *server, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.linkRow(l), nil
+	return linkRow(l.Status, s.nodeName(l.Node)), nil
 }
 
 func deleteShovel(s *server, r *request) (any, error) {
@@ -70,7 +98,7 @@ func deleteShovel(s *server, r *request) (any, error) {
 func restartLink(s *server, r *request) (any, error) {
 	l, err := s.namedLink(r)
 	if err == nil {
-		s.Links.Restart(l.Key)
+		_, err = restartQuestion.ask(s, r, l.Node, l.Key)
 	}
 	return nil, err
 }
@@ -86,9 +114,9 @@ func linkState(l link.Status) string {
 	return "error"
 }
 
-func (s *server) linkRow(l link.Status) map[string]any {
+func linkRow(l link.Status, node string) map[string]any {
 	row := map[string]any{
-		"node": s.Name, "vhost": l.VHost, "timestamp": l.Since.UTC().Format(time.DateTime),
+		"node": node, "vhost": l.VHost, "timestamp": l.Since.UTC().Format(time.DateTime),
 		"forwarded": l.Forwarded, "pending": l.Pending, "rate": l.Rate, "last_error": l.LastError, "blocked_status": "running",
 	}
 	for key, value := range l.Details {

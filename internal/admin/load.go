@@ -40,17 +40,18 @@ func (s *server) shardRows(queues *queueReading, traffic sample[trafficReading])
 	}
 	for v := range s.Catalog.VHosts() {
 		for q := range v.Queues() {
-			f := queues.of(q.ID)
-			rows[q.Shard].Queues++
-			rows[q.Shard].Messages += f.Ready + f.Unacked
+			if f := queues.byID[q.ID]; f != nil {
+				rows[q.Shard].Queues++
+				rows[q.Shard].Messages += f.Ready + f.Unacked
+			}
 		}
 	}
 	return rows
 }
 
 func (s *server) listShards(r *request) (any, error) {
-	queues, err := s.sampleQueues(r)
-	traffic, unread := s.sampleTraffic(r)
+	queues, err := s.sampleQueues(r.Context())
+	traffic, unread := s.sampleTraffic(r.Context())
 	if err = cmp.Or(err, unread); err != nil {
 		return nil, err
 	}
@@ -58,7 +59,7 @@ func (s *server) listShards(r *request) (any, error) {
 }
 
 func (s *server) latency(r *request) (any, error) {
-	traffic, err := s.sampleTraffic(r)
+	traffic, err := s.sampleTraffic(r.Context())
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"math"
-	"net/http"
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/amqpclient"
@@ -57,7 +56,12 @@ func (s *server) publish(r *request) (any, error) {
 		return nil, err
 	}
 	if status := s.Alarms.Status(); status.MemoryAlarm || status.DiskAlarm {
-		return nil, &failure{http.StatusServiceUnavailable, "service_unavailable", "publishers are blocked by an alarm"}
+		return nil, unavailable("publishers are blocked by an alarm")
+	}
+	if s.Cluster != nil {
+		if reason := s.Cluster.Blocking(); reason != "" {
+			return nil, unavailable("publishers are blocked: " + reason)
+		}
 	}
 	var routed bool
 	err = s.overAMQP(r, func(c *amqpclient.Conn) error {

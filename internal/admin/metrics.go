@@ -49,8 +49,8 @@ var eventMetrics = []struct {
 }
 
 func (s *server) scrape(r *request, perQueue bool) (any, error) {
-	queues, err := s.sampleQueues(r)
-	traffic, unread := s.sampleTraffic(r)
+	queues, err := s.sampleQueues(r.Context())
+	traffic, unread := s.sampleTraffic(r.Context())
 	if err = cmp.Or(err, unread); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,10 @@ func (s *server) scrape(r *request, perQueue bool) (any, error) {
 	for _, expose := range moreMetrics {
 		expose(s, e)
 	}
-	return e, nil
+	if s.Cluster != nil {
+		err = s.exposeCluster(r.Context(), e, perQueue)
+	}
+	return e, err
 }
 
 func (s *server) exposeNode(e *exposition) {
@@ -120,7 +123,7 @@ func exposeShards(e *exposition, shards []shardRow) {
 	each("messages_delivered_total", counter, "Messages that its connections got", func(r *shardRow) float64 { return float64(r.Stats.DeliverGet) })
 }
 
-// exposeQueues gives the sum of all queues, or a series for each.
+// exposeQueues gives the sum of the queues that run on this node, or a series for each.
 func (s *server) exposeQueues(e *exposition, queues *queueReading, perQueue bool) {
 	type series struct {
 		figures *queue.Figures
@@ -134,7 +137,9 @@ func (s *server) exposeQueues(e *exposition, queues *queueReading, perQueue bool
 		queues.addVHost(&total, v)
 		if perQueue {
 			for q := range v.Queues() {
-				all = append(all, series{queues.of(q.ID), []string{"vhost", v.Name, "queue", q.Name}})
+				if f := queues.byID[q.ID]; f != nil {
+					all = append(all, series{f, []string{"vhost", v.Name, "queue", q.Name}})
+				}
 			}
 		}
 	}

@@ -2,12 +2,12 @@ package admin
 
 import (
 	"encoding/json"
+	"iter"
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/internal/amqpclient"
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/internal/definitions"
-	"leveret.example/leveret/shard/tally"
 )
 
 func init() {
@@ -32,11 +32,9 @@ type queueRow struct {
 	OperatorPolicy string          `json:"operator_policy,omitempty"`
 	Definition     json.RawMessage `json:"effective_policy_definition"`
 	Node           string          `json:"node"`
-	Shard          int             `json:"shard"`
 	State          string          `json:"state"`
-	Consumers      int             `json:"consumers"`
-	lengths
-	Stats *queueStats `json:"message_stats,omitempty"`
+	*queueFigures                  // nil while no node in reach runs it
+	*replication                   // nil unless it has replicas
 }
 
 type queueDetail struct {
@@ -49,15 +47,8 @@ type queueDetail struct {
 
 // queueDescriber makes rows. Most queues have the same arguments and policy, so it encodes each table once.
 type queueDescriber struct {
-	sample[queueReading]
-	node        string
-	withSamples bool
-	tables      map[string]json.RawMessage
-}
-
-func (s *server) queueDescriber(r *request) (*queueDescriber, error) {
-	queues, err := s.sampleQueues(r)
-	return &queueDescriber{queues, s.Name, r.wantsSamples(), map[string]json.RawMessage{}}, err
+	*server
+	tables map[string]json.RawMessage
 }
 
 func (d *queueDescriber) encode(table frame.Table) json.RawMessage {
@@ -69,38 +60,54 @@ func (d *queueDescriber) encode(table frame.Table) json.RawMessage {
 	return text
 }
 
-func (d *queueDescriber) row(q *catalog.Queue) queueRow {
-	now, before, applied := d.now.of(q.ID), d.before.of(q.ID), q.Applied()
-	var length, earlier backlog
-	length.add(now)
-	earlier.add(before)
+func (d *queueDescriber) row(q *catalog.Queue, report *queueReport) queueRow {
+	applied, settings := q.Applied(), q.Settings()
 	row := queueRow{
 		Name: q.Name, VHost: q.VHost, Type: q.Type(), Durable: q.Durable, AutoDelete: q.AutoDelete, Exclusive: q.Owner != catalog.Owner{},
 		Arguments: d.encode(q.Arguments), Policy: applied.Policy, OperatorPolicy: applied.OperatorPolicy, Definition: d.encode(applied.Definition),
-		Node: d.node, Shard: q.Shard, State: "running", Consumers: now.Consumers, lengths: d.lengths(length, earlier, d.withSamples),
+		Node: d.Name, State: "running",
 	}
-	if now.Counts != (tally.Counts{}) {
-		row.Stats = new(d.messageStats(now.Counts, before.Counts).queueStats)
+	switch {
+	case report != nil:
+		if row.Node, row.queueFigures = d.nodeName(report.Node), &report.Figures; settings.Replicated() {
+			row.replication = d.replication(&report.Group, true)
+		}
+	case d.Cluster == nil: // it has just been deleted
+		row.queueFigures = new(queueFigures)
+	default:
+		if row.Node, row.State = d.nodeName(settings.Placement.Home), "down"; settings.Replicated() {
+			row.replication = d.leaderless(settings.Placement.Replicas)
+		}
+	}
+	if row.replication != nil && row.spare() < 0 {
+		row.State = "minority"
 	}
 	return row
 }
 
 func queueName(q *catalog.Queue) string { return q.Name }
 
-func (s *server) listQueues(r *request) (any, error) {
+func (s *server) queueRows(r *request, vhosts iter.Seq[*catalog.VHost]) ([]queueRow, error) {
 	var queues []*catalog.Queue
-	for v := range s.visibleVHosts(r) {
+	for v := range vhosts {
 		queues = append(queues, sortedBy(v.Queues(), queueName)...)
 	}
-	describer, err := s.queueDescriber(r)
-	if err != nil {
-		return nil, err
-	}
-	rows := make([]queueRow, len(queues))
+	return s.describeQueues(r, queues, queueChoice{VHosts: namesOf(vhosts)})
+}
+
+func (s *server) describeQueues(r *request, queues []*catalog.Queue, choice queueChoice) ([]queueRow, error) {
+	choice.Samples = r.wantsSamples()
+	reports, err := s.queueReports(r, choice)
+	rows, describer := make([]queueRow, len(queues)), queueDescriber{s, map[string]json.RawMessage{}}
 	for i, q := range queues {
-		rows[i] = describer.row(q)
+		rows[i] = describer.row(q, reports[q.ID])
 	}
-	return listOf(rows), nil
+	return rows, err
+}
+
+func (s *server) listQueues(r *request) (any, error) {
+	rows, err := s.queueRows(r, s.visibleVHosts(r))
+	return listOf(rows), err
 }
 
 // queue returns the path's queue.
@@ -117,22 +124,22 @@ func (s *server) getQueue(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	describer, err := s.queueDescriber(r)
+	rows, err := s.describeQueues(r, []*catalog.Queue{q}, queueChoice{VHosts: []string{q.VHost}, Names: []string{q.Name}})
 	if err != nil {
 		return nil, err
 	}
-	detail := queueDetail{queueRow: describer.row(q), ConsumerDetails: []consumerRow{}}
-	if detail.Consumers == 0 && !detail.Exclusive {
-		return detail, nil
+	detail := queueDetail{queueRow: rows[0], ConsumerDetails: []consumerRow{}}
+	if detail.Exclusive {
+		owners, err := s.connections(r, connectionChoice{ID: q.Owner})
+		if err != nil {
+			return nil, err
+		} else if len(owners) > 0 {
+			detail.Owner = &owners[0].peerDetails
+		}
 	}
-	clients, err := s.sampleClients(r)
-	if err != nil {
-		return nil, err
+	if detail.queueFigures == nil || detail.Consumers > 0 {
+		detail.ConsumerDetails, err = s.consumerRows(r, consumerChoice{VHosts: []string{q.VHost}, Queue: q.ID})
 	}
-	if owner := clients.now.byID[q.Owner.Connection]; owner != nil {
-		detail.Owner = new(s.peerDetails(owner.Identity))
-	}
-	detail.ConsumerDetails = s.consumerRows(clients.now.connections, describer.now, func(c place) bool { return c.consumer.Queue == q })
 	for _, c := range detail.ConsumerDetails {
 		if c.Exclusive {
 			detail.ExclusiveTag = &c.Tag
@@ -141,7 +148,7 @@ func (s *server) getQueue(r *request) (any, error) {
 			detail.ActiveTag = &c.Tag
 		}
 	}
-	return detail, nil
+	return detail, err
 }
 
 // declaration is the body that declares a queue or an exchange.

@@ -37,7 +37,7 @@ type queueReading struct {
 
 var noFigures queue.Figures
 
-// of gives zeros for a queue that was declared after the reading.
+// of gives zeros for a queue that was declared after the reading, or runs on another node.
 func (q *queueReading) of(id mail.QueueID) *queue.Figures {
 	if f := q.byID[id]; f != nil {
 		return f
@@ -45,14 +45,17 @@ func (q *queueReading) of(id mail.QueueID) *queue.Figures {
 	return &noFigures
 }
 
+// addVHost adds the queues that run on this node.
 func (q *queueReading) addVHost(sum *backlog, v *catalog.VHost) {
 	for one := range v.Queues() {
-		sum.add(q.of(one.ID))
+		if f := q.byID[one.ID]; f != nil {
+			sum.add(f)
+		}
 	}
 }
 
-func (s *server) sampleQueues(r *request) (sample[queueReading], error) {
-	return s.samplers.queues.take(r.Context(), s.started, func(ctx context.Context) (*queueReading, error) {
+func (s *server) sampleQueues(ctx context.Context) (sample[queueReading], error) {
+	return s.samplers.queues.take(ctx, s.started, func(ctx context.Context) (*queueReading, error) {
 		shards, err := s.Shards.Queues(ctx)
 		count := 0
 		for _, queues := range shards {
@@ -74,8 +77,8 @@ type clientReading struct {
 	counts      map[mail.Address]tally.Counts // by channel
 }
 
-func (s *server) sampleClients(r *request) (sample[clientReading], error) {
-	return s.samplers.clients.take(r.Context(), s.started, func(ctx context.Context) (*clientReading, error) {
+func (s *server) sampleClients(ctx context.Context) (sample[clientReading], error) {
+	return s.samplers.clients.take(ctx, s.started, func(ctx context.Context) (*clientReading, error) {
 		shards, err := s.Shards.Clients(ctx)
 		reading := &clientReading{slices.Concat(shards...), map[mail.Address]*client.ConnectionFigures{}, map[mail.Address]tally.Counts{}}
 		slices.SortFunc(reading.connections, olderFirst)
@@ -98,8 +101,8 @@ type trafficReading struct {
 	syncTimes                    tally.Times
 }
 
-func (s *server) sampleTraffic(r *request) (sample[trafficReading], error) {
-	return s.samplers.traffic.take(r.Context(), s.started, func(ctx context.Context) (*trafficReading, error) {
+func (s *server) sampleTraffic(ctx context.Context) (sample[trafficReading], error) {
+	return s.samplers.traffic.take(ctx, s.started, func(ctx context.Context) (*trafficReading, error) {
 		shards, err := s.Shards.Traffic(ctx)
 		reading := &trafficReading{shards: shards, syncTimes: s.SyncTimes.Clone()}
 		reading.queuesCreated, reading.queuesDeleted = s.Shards.QueueChurn()

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/mail"
 )
 
 // maxBodySize bounds every body but a message's and that of definitions.
@@ -18,8 +19,9 @@ const maxBodySize = 2 << 20
 // request is an HTTP request from a user who has logged in. PathValue gives the route's {names}.
 type request struct {
 	*http.Request
-	user  *catalog.User
-	vhost *catalog.VHost // nil unless the path has a {vhost}
+	user   *catalog.User
+	vhost  *catalog.VHost       // nil unless the path has a {vhost}
+	silent map[mail.NodeID]bool // the nodes that have failed to answer for it
 }
 
 // read returns a body of at most limit bytes.

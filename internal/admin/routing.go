@@ -2,6 +2,7 @@ package admin
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"leveret.example/leveret/frame"
@@ -68,17 +69,22 @@ type unroutableRow struct {
 	Channel    uint16 `json:"channel"`
 }
 
-func (s *server) listUnroutable(r *request) (any, error) {
-	shards, err := s.Shards.Unroutable(r.Context())
-	var rows []unroutableRow
+var unroutableQuestion = newQuestion("unroutable", func(s *server, ctx context.Context, choice connectionChoice) (rows []unroutableRow, err error) {
+	shards, err := s.Shards.Unroutable(ctx)
 	for _, u := range slices.Concat(shards...) {
-		if by := u.Publisher; r.sees(by) {
+		if by := u.Publisher; s.isChosen(by, choice) {
 			rows = append(rows, unroutableRow{
 				by.VHost.Name, string(u.Exchange), string(u.Key), u.Mandatory, u.Count, u.LastSeen,
 				by.User, s.connectionName(by), by.GivenName(), u.Channel,
 			})
 		}
 	}
+	return rows, err
+})
+
+func (s *server) listUnroutable(r *request) (any, error) {
+	nodes, err := unroutableQuestion.askAll(s, r, r.narrowToSight(connectionChoice{}))
+	rows := slices.Concat(nodes...)
 	slices.SortStableFunc(rows, func(a, b unroutableRow) int { return cmp.Compare(b.LastSeen, a.LastSeen) })
 	return listOf(rows), err
 }

@@ -3,10 +3,9 @@ package admin
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
-
-	"leveret.example/leveret/shard/tally"
 )
 
 // minInterval is the shortest time that a rate is taken over, except just after the start.
@@ -67,7 +66,23 @@ type point struct {
 func (i interval) seconds() float64 { return i.end.Sub(i.start).Seconds() }
 
 func (i interval) rate(now, before uint64) details {
-	return details{Rate: math.Round(10*float64(int64(now-before))/i.seconds()) / 10}
+	return rounded(float64(int64(now-before)) / i.seconds())
+}
+
+func rounded(rate float64) details { return details{Rate: math.Round(10*rate) / 10} }
+
+// plus keeps the times of the first samples.
+func (d details) plus(other details) details {
+	sum := rounded(d.Rate + other.Rate)
+	sum.Samples = slices.Clone(d.Samples)
+	for i, p := range other.Samples {
+		if i < len(d.Samples) {
+			sum.Samples[i].Sample += p.Sample
+		} else {
+			sum.Samples = append(sum.Samples, p)
+		}
+	}
+	return sum
 }
 
 // lengths are the messages in some queues.
@@ -95,56 +110,11 @@ func (i interval) lengths(now, before backlog, withSamples bool) lengths {
 	}
 }
 
-func (r *request) wantsSamples() bool { return r.URL.Query().Has("lengths_age") }
-
-// queueStats are the events that a queue takes part in.
-type queueStats struct {
-	Publish             uint64  `json:"publish"`
-	PublishDetails      details `json:"publish_details"`
-	DeliverGet          uint64  `json:"deliver_get"`
-	DeliverGetDetails   details `json:"deliver_get_details"`
-	Deliver             uint64  `json:"deliver"`
-	DeliverDetails      details `json:"deliver_details"`
-	DeliverNoAck        uint64  `json:"deliver_no_ack"`
-	DeliverNoAckDetails details `json:"deliver_no_ack_details"`
-	Get                 uint64  `json:"get"`
-	GetDetails          details `json:"get_details"`
-	GetNoAck            uint64  `json:"get_no_ack"`
-	GetNoAckDetails     details `json:"get_no_ack_details"`
-	GetEmpty            uint64  `json:"get_empty"`
-	GetEmptyDetails     details `json:"get_empty_details"`
-	Redeliver           uint64  `json:"redeliver"`
-	RedeliverDetails    details `json:"redeliver_details"`
-	Ack                 uint64  `json:"ack"`
-	AckDetails          details `json:"ack_details"`
-}
-
-// messageStats are the events that a channel takes part in.
-type messageStats struct {
-	queueStats
-	Confirm         uint64  `json:"confirm"`
-	ConfirmDetails  details `json:"confirm_details"`
-	Returned        uint64  `json:"return_unroutable"`
-	ReturnedDetails details `json:"return_unroutable_details"`
-	Dropped         uint64  `json:"drop_unroutable"`
-	DroppedDetails  details `json:"drop_unroutable_details"`
-}
-
-func (i interval) messageStats(now, before tally.Counts) (s messageStats) {
-	of := func(events ...tally.Event) (uint64, details) {
-		return now.Sum(events...), i.rate(now.Sum(events...), before.Sum(events...))
+func (l lengths) plus(other lengths) lengths {
+	return lengths{
+		l.Messages + other.Messages, l.MessagesDetails.plus(other.MessagesDetails),
+		l.Ready + other.Ready, l.ReadyDetails.plus(other.ReadyDetails), l.Unacked + other.Unacked, l.UnackedDetails.plus(other.UnackedDetails),
 	}
-	s.Publish, s.PublishDetails = of(tally.Published)
-	s.DeliverGet, s.DeliverGetDetails = of(tally.Deliveries...)
-	s.Deliver, s.DeliverDetails = of(tally.Delivered)
-	s.DeliverNoAck, s.DeliverNoAckDetails = of(tally.DeliveredNoAck)
-	s.Get, s.GetDetails = of(tally.Got)
-	s.GetNoAck, s.GetNoAckDetails = of(tally.GotNoAck)
-	s.GetEmpty, s.GetEmptyDetails = of(tally.GotNothing)
-	s.Redeliver, s.RedeliverDetails = of(tally.Redelivered)
-	s.Ack, s.AckDetails = of(tally.Acked)
-	s.Confirm, s.ConfirmDetails = of(tally.Confirmed)
-	s.Returned, s.ReturnedDetails = of(tally.Returned)
-	s.Dropped, s.DroppedDetails = of(tally.Dropped)
-	return s
 }
+
+func (r *request) wantsSamples() bool { return r.URL.Query().Has("lengths_age") }

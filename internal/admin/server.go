@@ -3,11 +3,14 @@
 package admin
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
+
+	"leveret.example/leveret/shard/mail"
 )
 
 const (
@@ -15,6 +18,8 @@ const (
 	bodyTimeout   = 2 * time.Minute
 	idleTimeout   = 2 * time.Minute
 	maxHeaderSize = 64 << 10
+	// idleCalls is how many connections to each other node are kept: enough for a console's round of requests.
+	idleCalls = 8
 )
 
 // guardedRoots are the first segments of the paths that need a login. The rest are the console's.
@@ -22,21 +27,45 @@ var guardedRoots = []string{"api", "metrics", "debug"}
 
 type server struct {
 	Broker
+	id       mail.NodeID // zero for a single node
+	peers    http.Transport
 	started  time.Time
 	origins  http.CrossOriginProtection
 	samplers samplers
 }
 
-// NewServer returns a server for the broker.
-func NewServer(broker Broker) *http.Server {
-	return &http.Server{
-		Handler:           &server{Broker: broker, started: time.Now()},
+// Server serves users, and in a cluster, the other nodes.
+type Server struct {
+	*http.Server
+	forPeers http.Server
+	peers    *http.Transport
+}
+
+// NewServer returns a server for the broker, which answers other nodes from now on.
+func NewServer(broker Broker) *Server {
+	s := &server{Broker: broker, started: time.Now()}
+	errorLog := slog.NewLogLogger(broker.Logger.Handler(), slog.LevelWarn)
+	web := &Server{peers: &s.peers, Server: &http.Server{
+		Handler:           s,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       bodyTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderSize,
-		ErrorLog:          slog.NewLogLogger(broker.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          errorLog,
+	}}
+	if broker.Cluster != nil {
+		// The caller hangs up first, so that no call meets a connection that is closing.
+		s.id, s.peers.DialContext, s.peers.IdleConnTimeout, s.peers.MaxIdleConnsPerHost = broker.Cluster.ID(), s.dialPeer, idleTimeout/2, idleCalls
+		web.forPeers.Handler, web.forPeers.ReadTimeout, web.forPeers.ErrorLog = http.HandlerFunc(s.answerPeer), idleTimeout, errorLog
+		go func() { _ = web.forPeers.Serve(broker.Cluster.Calls()) }() // it returns when closed
 	}
+	return web
+}
+
+// Close ends every connection.
+func (s *Server) Close() error {
+	defer s.peers.CloseIdleConnections()
+	return errors.Join(s.Server.Close(), s.forPeers.Close())
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
@@ -52,7 +81,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
 	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	header.Set("Cache-Control", "no-store")
 
-	r := &request{Request: raw}
+	r := &request{Request: raw, silent: map[mail.NodeID]bool{}}
 	result, err := s.answer(r, segments, header)
 	if err == nil {
 		result, err = shape(result, r)

@@ -33,21 +33,22 @@ type vhostRow struct {
 }
 
 func (s *server) vhostRows(r *request) (rows []vhostRow, err error) {
-	queues, err := s.sampleQueues(r)
-	traffic, unread := s.sampleTraffic(r)
-	if err = cmp.Or(err, unread); err != nil {
+	all, err := s.totals(r)
+	if err != nil {
 		return nil, err
 	}
+	states := map[string]string{s.Name: "running"}
+	for _, m := range s.Catalog.Members() {
+		if states[m.Name] = "running"; !s.reaches(m.ID()) {
+			states[m.Name] = "nodedown"
+		}
+	}
 	for v := range s.visibleVHosts(r) {
-		var now, before backlog
-		queues.now.addVHost(&now, v)
-		queues.before.addVHost(&before, v)
+		sums := all.VHosts[v.Name]
 		spec := v.Spec()
 		metadata := vhostMetadata{spec.Description, spec.Tags, cmp.Or(spec.DefaultQueueType, "classic")}
 		rows = append(rows, vhostRow{
-			Name: v.Name, vhostMetadata: metadata, Metadata: metadata, ClusterState: map[string]string{s.Name: "running"},
-			lengths: queues.lengths(now, before, r.wantsSamples()),
-			Stats:   traffic.messageStats(traffic.now.all.ByVHost[v], traffic.before.all.ByVHost[v]),
+			Name: v.Name, vhostMetadata: metadata, Metadata: metadata, ClusterState: states, lengths: sums.Lengths, Stats: sums.Messages.stats(),
 		})
 	}
 	return rows, nil

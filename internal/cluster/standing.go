@@ -217,6 +217,13 @@ func (c *Cluster) Current() bool {
 	return c.current
 }
 
+// Blocking returns why this node blocks publishers, if it does.
+func (c *Cluster) Blocking() string {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	return c.blocking
+}
+
 // Leads reports whether this node leads a federated queue, or with replica.CatalogID, the catalog.
 func (c *Cluster) Leads(id mail.QueueID) bool {
 	c.lock.Lock()

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-
 	"os"
 )
 
@@ -30,19 +29,27 @@ func (status) Run(c *Client) error {
 			return err
 		}
 	}
-	alarms, listeners := []any{}, []any{}
-	for _, alarm := range columnsOf("memory=mem_alarm disk=disk_free_alarm") {
-		if alarm.of(self) == true {
-			alarms = append(alarms, alarm.name)
-		}
-	}
+	listeners := []any{}
 	all, _ := overview["listeners"].([]any)
 	for _, each := range all {
 		listener, _ := each.(object)
+		if listener["node"] != overview["node"] {
+			continue
+		}
 		listeners = append(listeners, cell(listener["protocol"])+" "+net.JoinHostPort(cell(listener["ip_address"]), cell(listener["port"])))
 	}
-	overview["self"], overview["alarms"], overview["listeners"] = self, alarms, listeners
+	overview["self"], overview["alarms"], overview["listeners"] = self, alarmsOf(self), listeners
 	return c.record(columnsOf(statusFields), overview)
+}
+
+func alarmsOf(node object) []any {
+	alarms := []any{}
+	for _, alarm := range columnsOf("memory=mem_alarm disk=disk_free_alarm") {
+		if alarm.of(node) == true {
+			alarms = append(alarms, alarm.name)
+		}
+	}
+	return alarms
 }
 
 type ping struct{}

@@ -20,6 +20,8 @@ import (
 
 const maxReasonSize = 4 << 10
 
+var errNoAnswer = errors.New("no answer")
+
 // Options are the flags that every verb takes.
 type Options struct {
 	URL            string `env:"LEVERET_URL" default:"http://127.0.0.1:15672" help:"The broker's HTTP address (${default})."`
@@ -27,7 +29,7 @@ type Options struct {
 	Password       string `env:"LEVERET_PASSWORD" default:"guest" placeholder:"SECRET" help:"Their password. The variable keeps it out of the process list."`
 	TLSCA          string `name:"tls-ca" env:"LEVERET_TLS_CA" placeholder:"FILE" help:"Trust these certificates for HTTPS, in place of the system's."`
 	VHost          string `name:"vhost" short:"p" default:"/" help:"The vhost to act in (${default})."`
-	Timeout        uint32 `short:"t" default:"60" placeholder:"SECONDS" help:"How long to wait for an answer (${default}); 0 for ever."`
+	Timeout        uint32 `short:"t" default:"60" placeholder:"SECONDS" help:"How long to wait for an answer, or for a node to drain or leave (${default}); 0 for ever."`
 	Formatter      string `default:"table" enum:"table,pretty_table,json" help:"table (tabs, or aligned on a terminal), pretty_table or json."`
 	Quiet          bool   `short:"q" help:"Print only data."`
 	Silent         bool   `short:"s" help:"Both --quiet and --no-table-headers."`
@@ -124,7 +126,7 @@ func (c *Client) call(method, path string, body, reply any) error {
 	request.SetBasicAuth(c.login.Username(), password)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return oneLine("no answer from %s: %v", c.base, errors.Unwrap(err))
+		return fmt.Errorf("%w %w", errNoAnswer, oneLine("from %s: %v", c.base, errors.Unwrap(err)))
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {

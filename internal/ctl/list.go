@@ -49,7 +49,8 @@ const (
 var listings = map[string]listing{
 	"list_queues": {"/queues/{vhost}", "name messages", `vhost type durable auto_delete exclusive arguments state policy
 		operator_policy effective_policy_definition messages_ready messages_unacknowledged consumers
-		exclusive_consumer_tag node shard publish_rate=message_stats.publish_details.rate
+		exclusive_consumer_tag node shard leader members online learners
+		 publish_rate=message_stats.publish_details.rate
 		deliver_rate=message_stats.deliver_get_details.rate`},
 	"list_exchanges": {"/exchanges/{vhost}", "name type", "vhost durable auto_delete internal arguments policy"},
 	"list_bindings": {"/bindings/{vhost}",

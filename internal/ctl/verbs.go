@@ -8,6 +8,13 @@ type Verbs struct {
 	ImportDefinitions importDefinitions `cmd:"" name:"import_definitions" group:"Broker" help:"Load such a file, from Leveret or RabbitMQ."`
 	ListFeatureFlags  list              `cmd:"" name:"list_feature_flags" group:"Broker" help:"List feature flags."`
 
+	ClusterStatus clusterStatus `cmd:"" name:"cluster_status" group:"Cluster" help:"List the nodes, with state, leaders and lag."`
+	QuorumStatus  quorumStatus  `cmd:"" name:"quorum_status" group:"Cluster" help:"List a queue's replicas, with role and lag."`
+	AddNode       addNode       `cmd:"" name:"add_node" group:"Cluster" help:"Let a node join, or change its address."`
+	DrainNode     drainNode     `cmd:"" name:"drain_node" group:"Cluster" help:"Move a node's clients, leaders and links away, and wait for that."`
+	ReviveNode    reviveNode    `cmd:"" name:"revive_node" group:"Cluster" help:"Put a drained node back in service."`
+	RemoveNode    removeNode    `cmd:"" name:"remove_node" aliases:"forget_cluster_node" group:"Cluster" help:"Remove a node. One that is up first moves its replicas, then exits."`
+
 	ListQueues    list        `cmd:"" name:"list_queues" group:"Queues and routing" help:"List a vhost's queues."`
 	ListExchanges list        `cmd:"" name:"list_exchanges" group:"Queues and routing" help:"List a vhost's exchanges."`
 	ListBindings  list        `cmd:"" name:"list_bindings" group:"Queues and routing" help:"List a vhost's bindings."`

@@ -98,10 +98,7 @@ func (m *Manager) Statuses() (all []Status) {
 			all = append(all, j.state.snapshot())
 		}
 	})
-	slices.SortFunc(all, func(a, b Status) int {
-		return cmp.Or(cmp.Compare(a.VHost, b.VHost), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind),
-			cmp.Compare(a.Upstream, b.Upstream), cmp.Compare(a.UpstreamName, b.UpstreamName))
-	})
+	slices.SortFunc(all, func(a, b Status) int { return a.Compare(b.Key) })
 	return all
 }
 

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"log/slog"
@@ -47,6 +48,12 @@ func (k Key) ID() string {
 	hash := fnv.New64a()
 	_, _ = fmt.Fprintf(hash, "%q", []string{string(k.Kind), k.VHost, k.Name, k.Upstream, k.UpstreamName})
 	return fmt.Sprintf("%016x", hash.Sum64())
+}
+
+// Compare gives links a fixed order.
+func (k Key) Compare(other Key) int {
+	return cmp.Or(cmp.Compare(k.VHost, other.VHost), cmp.Compare(k.Name, other.Name), cmp.Compare(k.Kind, other.Kind),
+		cmp.Compare(k.Upstream, other.Upstream), cmp.Compare(k.UpstreamName, other.UpstreamName))
 }
 
 func (k Key) title() string {

@@ -20,6 +20,7 @@ func (n *Node) adminBroker(listeners []Listener, sockets []*net.TCPListener) adm
 		Name: n.config.name(), ClusterName: n.config.ClusterName, Version: Version(), RabbitMQVersion: RabbitMQVersion,
 		MaxMessageSize: n.env.MaxMessageSize,
 		Catalog:        n.env.Catalog,
+		Cluster:        n.cluster,
 		Links:          n.links,
 		Shards:         n.shards,
 		Alarms:         n.alarms,
