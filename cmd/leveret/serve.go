@@ -72,6 +72,10 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	}
 	node.TuneRuntime(options.Shards)
 	n, err := c.start(ctx, options, announcer)
+	if errors.Is(err, cluster.ErrRestored) {
+		announcer.Warn("the data folder is an old copy, and will be copied again from the others", "data", c.Data)
+		n, err = c.start(ctx, options, announcer)
+	}
 	if errors.Is(err, context.Canceled) {
 		announcer.Info("Leveret has stopped")
 		return nil

@@ -6,6 +6,7 @@ import (
 	"net"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"leveret.example/leveret/frame"
 	"leveret.example/leveret/shard/mail"
@@ -56,7 +57,10 @@ func (c *Catalog) applyMember(member *Member, remove bool) {
 	c.pending.members = true
 }
 
-var nodeNameForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,127}$`)
+var (
+	nodeNameForm = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,127}$`)
+	hostForm     = regexp.MustCompile(`^[A-Za-z0-9_.:%-]{1,253}$`)
+)
 
 // CheckNode refuses a name or an address that a node cannot have.
 func CheckNode(name, address string) error {
@@ -64,7 +68,7 @@ func CheckNode(name, address string) error {
 		return fmt.Errorf("%q is not a node's name, which is up to 128 letters, digits and the characters _ . @ -", name)
 	}
 	host, port, err := net.SplitHostPort(address)
-	if number, _ := net.LookupPort("tcp", port); err != nil || host == "" || number == 0 || len(address) > frame.MaxShortString {
+	if number, bad := strconv.ParseUint(port, 10, 16); err != nil || bad != nil || number == 0 || !hostForm.MatchString(host) {
 		return fmt.Errorf("the address of node %s must be HOST:PORT, not %q", name, address)
 	}
 	return nil

@@ -120,6 +120,10 @@ func (c *Catalog) replicate(r request) {
 			break
 		}
 	}
+	if _, joining := r.command.(*Join); joining {
+		r.done(nil) // another node may be unable to catch up until this one has joined
+		return
+	}
 	c.log.AfterAll(c.version, func() { r.done(nil) })
 }
 

@@ -39,6 +39,7 @@ type Cluster struct {
 	identity *identityFile
 	seat     mail.Seat
 	isNew    bool
+	hello    mesh.Hello // the steward's, once that runs
 	mesh     *mesh.Mesh
 	shards   *shard.Group
 	catalog  *catalog.Catalog
@@ -73,12 +74,12 @@ func Open(ctx context.Context, config Config, disk store.Disk, dir string, logge
 	if err != nil {
 		return nil, err
 	}
-	hello.Cluster, hello.HasData = c.identity.Cluster, hasFile(names, "catalog-", "log-")
-	c.mesh, err = mesh.Open(config.Listener, hello, mesh.Options{Secret: config.Secret, Silence: config.Silence, Logger: logger})
+	hello.Cluster, hello.Seen, hello.HasData = c.identity.Cluster, c.identity.Seen, hasFile(names, "catalog-", "log-")
+	c.mesh, err = mesh.Open(config.Listener, hello, mesh.Options{Secret: config.Secret, Silence: config.Silence, Logger: logger, Vet: c.vet})
 	if err != nil {
 		return nil, err
 	}
-	if c.isNew = hello.Cluster == ""; !c.isNew {
+	if c.hello, c.isNew = hello, hello.Cluster == ""; !c.isNew {
 		return c, nil
 	}
 	found, err := c.form(ctx, hello)
@@ -88,8 +89,8 @@ func Open(ctx context.Context, config Config, disk store.Disk, dir string, logge
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	hello.Cluster = found.Cluster
-	c.mesh.SetHello(hello)
+	c.hello.Cluster = found.Cluster
+	c.mesh.SetHello(c.hello)
 	return c, nil
 }
 
@@ -140,9 +141,9 @@ func (c *Cluster) Join(ctx context.Context, own *catalog.Catalog) error {
 	c.mesh.SetPeers(c.config.Peers)
 	c.running.Go(c.steward)
 	started := time.Now()
-	return c.await(ctx, func() (string, error) {
+	err := c.await(ctx, func() (string, error) {
 		if what := c.lacking(); what != "" {
-			return what, nil
+			return what, c.checkNotRestored()
 		}
 		for _, m := range c.catalog.Members() {
 			needed := m.ID() == c.ID() || c.isNew && c.config.Peers[m.Name] != "" && time.Since(started) < peersPatience
@@ -152,6 +153,10 @@ func (c *Cluster) Join(ctx context.Context, own *catalog.Catalog) error {
 		}
 		return "", nil
 	})
+	if err != nil {
+		return err
+	}
+	return c.beginRun()
 }
 
 func (c *Cluster) found(own *catalog.Catalog) error {

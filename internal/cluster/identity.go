@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"leveret.example/leveret/internal/cluster/mesh"
 	"leveret.example/leveret/shard/store"
 )
 
@@ -18,8 +19,10 @@ const identitySeries = "cluster"
 type identity struct {
 	Node, Cluster string
 	Life          uint64
-	Founding      bool   `json:",omitempty"` // the node has yet to give the cluster its first definitions
-	Salvaged      uint64 `json:",omitempty"` // the life that Salvage began
+	Founding      bool                `json:",omitempty"` // the node has yet to give the cluster its first definitions
+	Salvaged      uint64              `json:",omitempty"` // the life that Salvage began
+	Runs          uint64              `json:",omitempty"`
+	Seen          map[string]mesh.Run `json:",omitempty"` // replaced, never changed
 }
 
 // identityFile keeps the identity twice over, so that damage to one copy costs nothing.

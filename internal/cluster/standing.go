@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"leveret.example/leveret/internal/cluster/mesh"
 	"leveret.example/leveret/shard/mail"
 	"leveret.example/leveret/shard/replica"
 )
@@ -26,6 +27,7 @@ type report struct {
 	Alarm     string `json:",omitempty"`
 	Unwilling bool   `json:",omitempty"`
 	Reach     int    // how many members it has a link to
+	Run       mesh.Run
 	// Stranger, from the catalog's leader, says that the receiver is not a member.
 	Stranger bool `json:",omitempty"`
 }
@@ -56,6 +58,7 @@ type standing struct {
 	alarm      string // this node's own
 
 	reluctance
+	runs
 
 	informed       bool
 	blocking       string // what the shards were last told
@@ -136,7 +139,7 @@ func (c *Cluster) tellShards() {
 }
 
 func (c *Cluster) tellPeers() {
-	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling, Reach: c.reach()}
+	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling, Reach: c.reach(), Run: c.run}
 	if c.diskFailed {
 		own.Alarm = "" // the others are there to go on without this disk
 	}

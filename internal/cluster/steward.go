@@ -54,6 +54,7 @@ func (s *steward) do(command catalog.Command) bool {
 
 func (s *steward) doChores() (unfinished bool) {
 	s.dialMembers()
+	s.rememberRuns()
 	if disowned := s.disowned(); s.joined && (disowned || s.catalog.Member(s.ID()) == nil) {
 		s.finishLeaving(disowned)
 		return false

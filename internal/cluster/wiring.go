@@ -43,7 +43,11 @@ func (w wiring) Received(from mail.NodeID, kind byte, data []byte) {
 	if kind == replicaFrame {
 		w.shards.Receive(from, data)
 	} else if json.Unmarshal(data, &latest) == nil {
-		w.update(func() { w.peers[from].report, w.peers[from].tardy = latest, false })
+		var before report
+		w.update(func() { before, w.peers[from].report, w.peers[from].tardy = w.peers[from].report, latest, false })
+		if before.Run != latest.Run {
+			w.alert(func() {})
+		}
 	}
 }
 

@@ -31,8 +31,8 @@ func (n *Node) startInCluster(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(recovered, ofCatalog) && !n.cluster.Founding() {
-		n.cluster.Damaged(0, false) // it has never joined, or its log files are gone
+	if !slices.ContainsFunc(recovered, ofCatalog) && n.cluster.HasServed() {
+		n.cluster.Damaged(0, false) // its log files are gone
 	}
 	own, err := n.ownDefinitions(recovered)
 	if err != nil {

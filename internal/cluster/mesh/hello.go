@@ -30,15 +30,20 @@ const (
 // Hello is what a node says of itself.
 type Hello struct {
 	Name, Address string
-	Cluster       string   // empty until it belongs to one
-	HasData       bool     // from its time as a single node
-	Peers         []string // the names that it was started with
+	Cluster       string         // empty until it belongs to one
+	HasData       bool           // from its time as a single node
+	Peers         []string       // the names that it was started with
+	Seen          map[string]Run `json:",omitempty"` // the latest of each other node, by name
 }
+
+// Run numbers the times that a node has served from one life of its data.
+type Run struct{ Life, Number uint64 }
 
 type greeting struct {
 	Protocol int
 	Purpose  purpose
 	Silence  time.Duration
+	Started  bool // it takes links and calls
 	Hello
 }
 
@@ -46,7 +51,7 @@ type greeting struct {
 var errUnformed = errors.New("one of the two has yet to join a cluster")
 
 // check is the same on both ends, so each can name the cause.
-func (g *greeting) check(own Hello, why purpose) error {
+func (g *greeting) check(own greeting) error {
 	switch {
 	case g.Protocol != protocol:
 		return fmt.Errorf("node %s speaks version %d of the cluster protocol, and this node version %d", g.Name, g.Protocol, protocol)
@@ -54,7 +59,7 @@ func (g *greeting) check(own Hello, why purpose) error {
 		return fmt.Errorf("two nodes are named %s", own.Name)
 	case g.Cluster != "" && own.Cluster != "" && g.Cluster != own.Cluster:
 		return fmt.Errorf("node %s belongs to another cluster: %s, not %s", g.Name, g.Cluster, own.Cluster)
-	case why != toProbe && (g.Cluster == "" || own.Cluster == ""):
+	case max(own.Purpose, g.Purpose) != toProbe && (!g.Started || !own.Started):
 		return errUnformed
 	}
 	return nil
@@ -72,15 +77,19 @@ func (m *Mesh) meet(ctx context.Context, raw net.Conn, why purpose) (_ *conn, er
 	ctx, cancel := context.WithTimeout(ctx, helloPatience)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { raw.Close() })
-	c, own := &conn{socket: &socket{Conn: raw}}, *m.hello.Load()
+	c, started := &conn{socket: &socket{Conn: raw}}, m.started.Load()
+	own := greeting{protocol, why, m.Silence, started, *m.hello.Load()}
 	if c.Conn = tls.Server(c.socket, m.tls); why != "" {
 		c.Conn = tls.Client(c.socket, m.tls)
 	}
-	if err = c.swap(greeting{protocol, why, m.Silence, own}); !stop() {
+	if err = c.swap(own); !stop() {
 		err = fmt.Errorf("no greeting came: %w", ctx.Err())
 	}
 	if err == nil {
-		err = c.other.check(own, max(why, c.other.Purpose))
+		err = c.other.check(own)
+	}
+	if err == nil && m.Vet != nil {
+		err = m.Vet(c.other.Hello)
 	}
 	if err != nil {
 		raw.Close()
@@ -90,15 +99,23 @@ func (m *Mesh) meet(ctx context.Context, raw net.Conn, why purpose) (_ *conn, er
 }
 
 func (c *conn) swap(own greeting) error {
-	encoded, _ := json.Marshal(own) // it has only strings and numbers
-	if _, err := c.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), encoded...)); err != nil {
+	if _, err := c.Write(own.frame()); err != nil {
 		return err
 	}
-	encoded, err := readFrame(c, maxHelloSize)
+	return c.other.read(c)
+}
+
+func (g greeting) frame() []byte {
+	encoded, _ := json.Marshal(g) // it has only strings and numbers
+	return append(binary.LittleEndian.AppendUint32(nil, uint32(len(encoded))), encoded...)
+}
+
+func (g *greeting) read(from io.Reader) error {
+	encoded, err := readFrame(from, maxHelloSize)
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(encoded, &c.other)
+	return json.Unmarshal(encoded, g)
 }
 
 // readFrame reads a length, and then as many bytes.

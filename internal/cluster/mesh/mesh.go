@@ -39,6 +39,7 @@ type Options struct {
 	Secret  string
 	Silence time.Duration // after which a node counts as down
 	Logger  *slog.Logger
+	Vet     func(other Hello) error // if set, may refuse a node of this cluster or of none
 }
 
 // Mesh is one node's connections to the others.
@@ -47,6 +48,7 @@ type Mesh struct {
 	tls      *tls.Config
 	listener net.Listener
 	hello    atomic.Pointer[Hello]
+	started  atomic.Bool
 	peers    sync.Map // of *peer, by id
 	calls    chan net.Conn
 	ctx      context.Context
@@ -74,11 +76,12 @@ func Open(listener net.Listener, hello Hello, options Options) (*Mesh, error) {
 // SetHello replaces what the node says of itself.
 func (m *Mesh) SetHello(hello Hello) { m.hello.Store(&hello) }
 
-// Start allows links.
+// Start allows links. The hello must name a cluster by now.
 func (m *Mesh) Start(handler Handler) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	m.handler = handler
+	m.started.Store(true)
 }
 
 // Close ends every link. No call to the handler follows.
