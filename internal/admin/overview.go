@@ -29,7 +29,7 @@ func (s *server) clusterName() (name string) {
 	if p := s.Catalog.GlobalParameter(clusterNameParameter); p != nil {
 		_ = json.Unmarshal(p.Value, &name) // what is not a string names nothing
 	}
-	return cmp.Or(name, s.ClusterName, s.Name)
+	return cmp.Or(name, s.ClusterName)
 }
 
 func (s *server) putClusterName(r *request) (any, error) {
@@ -75,7 +75,7 @@ func (s *server) overview(r *request) (any, error) {
 	result := object{
 		"product_name": "Leveret", "product_version": s.Version, "rabbitmq_version": s.RabbitMQVersion, "management_version": s.RabbitMQVersion,
 		"cluster_name": s.clusterName(), "rates_mode": "basic", "disable_stats": false, "enable_queue_totals": false,
-		"is_op_policy_updating_enabled": true, "exchange_types": exchangeTypes(),
+		"is_op_policy_updating_enabled": true, "exchange_types": exchangeTypes(), "clustered": s.Cluster != nil,
 		"object_totals": objects, "queue_totals": visible.Lengths,
 	}
 	if r.monitors() {

@@ -23,7 +23,9 @@ func Export(c *catalog.Catalog, rabbitVersion string) ([]byte, error) {
 		})
 	}
 	for p := range c.GlobalParameters() {
-		ex.add("global_parameters", globalParameter{named{p.Name}, p.Value})
+		if p.Name != ClusterNameParameter {
+			ex.add("global_parameters", globalParameter{named{p.Name}, p.Value})
+		}
 	}
 	for v := range c.VHosts() {
 		ex.add("vhosts", vhost{named{v.Name}, metadataOf(v), metadataOf(v)})

@@ -83,7 +83,14 @@ func (p *topicPermission) load(im *importer) error {
 	}})
 }
 
+// ClusterNameParameter holds the name that a cluster's nodes give to clients. Definitions leave it
+// out, since two sites with one name would drop each other's federated messages.
+const ClusterNameParameter = "internal_cluster_name"
+
 func (p *globalParameter) load(im *importer) error {
+	if p.Name == ClusterNameParameter {
+		return nil
+	}
 	return (&parameter{named: p.named, Value: p.Value}).load(im)
 }
 

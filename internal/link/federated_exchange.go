@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -26,14 +27,20 @@ type federatedExchange struct {
 
 func (*federatedExchange) prepare(*peer) error { return nil }
 
+// upstreamQueue names a link's queue. Every node of a cluster gives the same name.
+func upstreamQueue(l *link, source *peer) string {
+	queue := fmt.Sprintf("federation: %s -> %s", l.UpstreamName, l.broker.ClusterName)
+	if source.uri.VirtualHost != l.VHost {
+		return queue + ":" + l.VHost + ":" + l.Name
+	} else if l.UpstreamName != l.Name {
+		return queue + ":" + l.Name
+	}
+	return queue
+}
+
 func (x *federatedExchange) subscribe(l *link, source, destination *peer) (*feed, error) {
 	crossing := catalog.Crossing{To: destination.site(), Max: int64(x.maxHops)}
-	queue := fmt.Sprintf("federation: %s -> %s", l.UpstreamName, crossing.To.Cluster)
-	if source.uri.VirtualHost != l.VHost {
-		queue += ":" + l.VHost + ":" + l.Name
-	} else if l.UpstreamName != l.Name {
-		queue += ":" + l.Name
-	}
+	queue := upstreamQueue(l, source)
 	if len(queue+gateA) > frame.MaxShortString {
 		return nil, fmt.Errorf("the name of the upstream queue would be longer than %d bytes", frame.MaxShortString-len(gateA))
 	}
@@ -134,19 +141,23 @@ func (x *federatedExchange) declareGate(source *peer, name string, crossing cata
 	return source.Call(channel, frame.QueueBind{Queue: x.queue, Exchange: name}, frame.IDQueueBindOK, nil)
 }
 
-// retire deletes the upstream queue, which takes its gate with it.
+// retire deletes the upstream queue, which takes its gate with it. Another node may have made it.
 func (x *federatedExchange) retire(ctx context.Context, l *link) {
-	if x.queue == "" || x.cleanupMode == "never" {
+	if x.cleanupMode == "never" {
 		return
 	}
 	source, err := l.source.dial(ctx, l.broker, l.state)
 	if err == nil {
 		err = source.setUp(ctx, func() error {
 			defer source.Close()
-			return source.Call(channel, frame.QueueDelete{Queue: x.queue}, frame.IDQueueDeleteOK, nil)
+			queue := cmp.Or(x.queue, upstreamQueue(l, source))
+			if len(queue) > frame.MaxShortString {
+				return nil // so it was never made
+			}
+			return source.Call(channel, frame.QueueDelete{Queue: queue}, frame.IDQueueDeleteOK, nil)
 		})
 	}
 	if err != nil {
-		l.warn(fmt.Errorf("cannot delete the upstream queue '%s': %w", x.queue, err))
+		l.warn(fmt.Errorf("cannot delete the upstream queue: %w", err))
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/mail"
 )
 
 // MaxLinks is the most links that a node runs. Each takes up to three descriptors.
@@ -29,9 +30,12 @@ type Broker struct {
 	Connect     func(user string) (net.Conn, error)
 	ClusterName string
 	Logger      *slog.Logger
+	// Leads says whether this node leads a queue or the catalog. Refresh must follow each change.
+	Leads func(mail.QueueID) bool
 }
 
 // Manager keeps one link running for each that the catalog's parameters and policies call for.
+// In a cluster, each runs on one node.
 type Manager struct {
 	broker  Broker
 	stale   atomic.Bool
@@ -43,6 +47,8 @@ type Manager struct {
 	lock    sync.Mutex
 	started bool
 	jobs    map[Key]*job
+	// elsewhere has the links that other nodes run.
+	elsewhere map[Key]blueprint
 	// latest is the last goroutine for a key. The next waits for it, so two never share a queue.
 	latest map[Key]chan struct{}
 }
@@ -57,7 +63,7 @@ type job struct {
 func NewManager(broker Broker) (*Manager, error) {
 	m := &Manager{broker: broker, wake: newSignal(), jobs: map[Key]*job{}, latest: map[Key]chan struct{}{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	err := broker.Catalog.Do(&catalog.WatchFederation{Changed: m.markStale})
+	err := broker.Catalog.Do(&catalog.WatchFederation{Changed: m.Refresh})
 	for _, component := range []string{ShovelComponent, UpstreamComponent, UpstreamSetComponent} {
 		err = cmp.Or(err, broker.Catalog.Do(&catalog.Register{Name: component, Component: m}))
 	}
@@ -112,7 +118,8 @@ func (m *Manager) Restart(key Key) {
 	})
 }
 
-func (m *Manager) markStale() {
+// Refresh has the links brought up to date. It does not wait.
+func (m *Manager) Refresh() {
 	m.stale.Store(true)
 	m.wake.raise()
 }
@@ -129,8 +136,24 @@ func (m *Manager) withJobs(work func()) {
 
 func (m *Manager) reconcile() {
 	wanted := wantedLinks(m.broker.Catalog)
+	for key, plan := range m.elsewhere {
+		if _, found := wanted[key]; !found && m.broker.Leads(plan.group) {
+			m.start(key, plan) // it was removed on its way here, so no other node will retire it
+		}
+	}
+	m.elsewhere = map[Key]blueprint{}
+	for key, plan := range wanted {
+		if !m.broker.Leads(plan.group) {
+			m.elsewhere[key] = plan
+			delete(wanted, key)
+		}
+	}
 	for key, j := range m.jobs {
+		_, moved := m.elsewhere[key]
 		switch plan, found := wanted[key]; {
+		case moved:
+			j.stop(nil)
+			delete(m.jobs, key)
 		case !found:
 			j.stop(errRemoved)
 			delete(m.jobs, key)

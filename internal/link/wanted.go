@@ -6,6 +6,7 @@ import (
 
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/mail"
+	"leveret.example/leveret/shard/replica"
 )
 
 // The components of the runtime parameters that define links.
@@ -26,6 +27,8 @@ type version struct {
 // blueprint is a link that the catalog calls for.
 type blueprint struct {
 	version
+	// group is the one whose leader runs the link: a federated queue, since only its leader knows its demand, or else the catalog.
+	group mail.QueueID
 	// build returns a link with its transfer and route, and one that cannot run with an error too.
 	build func() (l *link, details map[string]string, err error)
 }
@@ -45,7 +48,7 @@ func addShovels(wanted map[Key]blueprint, v *catalog.VHost) {
 			continue
 		}
 		wanted[Key{Kind: Shovel, VHost: v.Name, Name: parameter.Name}] = blueprint{
-			version{parameter: parameter},
+			version{parameter: parameter}, replica.CatalogID,
 			func() (*link, map[string]string, error) {
 				s, err := parseShovel(parameter, nil)
 				return &link{transfer: s.transfer, route: s}, s.details(), err
@@ -65,7 +68,7 @@ func addFederation(wanted map[Key]blueprint, v *catalog.VHost) {
 	for x := range v.Exchanges() {
 		for _, u := range upstreams(x.Federation()) {
 			wanted[Key{FederatedExchange, v.Name, x.Name, u.parameter.Name, cmp.Or(u.exchange, x.Name)}] = blueprint{
-				version{parameter: u.parameter, member: u.member, exchange: x},
+				version{parameter: u.parameter, member: u.member, exchange: x}, replica.CatalogID,
 				func() (*link, map[string]string, error) {
 					return &link{transfer: u.transfer, route: &federatedExchange{upstream: u, local: x}}, nil, nil
 				},
@@ -79,7 +82,7 @@ func addFederation(wanted map[Key]blueprint, v *catalog.VHost) {
 		}
 		for _, u := range upstreams(q.Federation()) {
 			wanted[Key{FederatedQueue, v.Name, q.Name, u.parameter.Name, cmp.Or(u.queue, q.Name)}] = blueprint{
-				version{parameter: u.parameter, member: u.member, demand: demand},
+				version{parameter: u.parameter, member: u.member, demand: demand}, q.ID,
 				func() (*link, map[string]string, error) {
 					return &link{transfer: u.transfer, route: &federatedQueue{u, q, demand}}, map[string]string{"consumer_tag": u.consumerTag}, nil
 				},
@@ -105,4 +108,4 @@ func (m *Manager) CheckParameter(c *catalog.Catalog, parameter *catalog.Paramete
 }
 
 // ParameterChanged has the links brought up to date.
-func (m *Manager) ParameterChanged(*catalog.Parameter, bool) { m.markStale() }
+func (m *Manager) ParameterChanged(*catalog.Parameter, bool) { m.Refresh() }

@@ -17,7 +17,7 @@ const clusterIDParameter = "internal_cluster_id"
 // adminBroker is the node as its HTTP server sees it.
 func (n *Node) adminBroker(listeners []Listener, sockets []*net.TCPListener) admin.Broker {
 	broker := admin.Broker{
-		Name: n.config.name(), ClusterName: n.config.ClusterName, Version: Version(), RabbitMQVersion: RabbitMQVersion,
+		Name: n.config.name(), ClusterName: n.clusterName(), Version: Version(), RabbitMQVersion: RabbitMQVersion,
 		MaxMessageSize: n.env.MaxMessageSize,
 		Catalog:        n.env.Catalog,
 		Cluster:        n.cluster,

@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"leveret.example/leveret/internal/catalog"
@@ -66,5 +67,5 @@ func (n *Node) ownDefinitions(recovered []store.Recovered) (*catalog.Catalog, er
 	if err != nil {
 		return nil, err
 	}
-	return own, closer()
+	return own, errors.Join(n.recordClusterName(own), closer())
 }

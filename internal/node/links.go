@@ -1,16 +1,22 @@
 package node
 
-import "leveret.example/leveret/internal/link"
+import (
+	"leveret.example/leveret/internal/link"
+	"leveret.example/leveret/shard/mail"
+)
 
 // Links returns the node's shovels and federation links.
 func (n *Node) Links() *link.Manager { return n.links }
 
 // prepareLinks comes before definitions are loaded, so that those of links are checked.
 func (n *Node) prepareLinks() (err error) {
-	cluster, _ := n.env.ServerProperties.Get("cluster_name")
 	n.links, err = link.NewManager(link.Broker{
-		Catalog: n.env.Catalog, Connect: n.Connect, ClusterName: string(cluster.Data), Logger: n.env.Logger,
+		Catalog: n.env.Catalog, Connect: n.Connect, ClusterName: n.clusterName(), Logger: n.env.Logger,
+		Leads: func(group mail.QueueID) bool { return n.cluster == nil || n.cluster.Leads(group) },
 	})
+	if n.cluster != nil {
+		n.cluster.WatchLeading(n.links.Refresh)
+	}
 	return err
 }
 

@@ -53,14 +53,14 @@ func StartContext(ctx context.Context, config Config) (*Node, error) {
 	n := &Node{config: config}
 	n.env = client.Environment{
 		Limits: cmp.Or(config.Limits, client.DefaultLimits), Pool: new(message.Pool), Logger: config.Logger,
-		ServerProperties: serverProperties(cmp.Or(config.ClusterName, config.name())), Mechanisms: config.Mechanisms,
+		ServerProperties: serverProperties(config.ownClusterName()), Mechanisms: config.Mechanisms,
 	}
 	startBroker := n.startAlone
 	if config.Cluster != nil {
 		startBroker = func() error { return n.startInCluster(ctx) }
 	}
 	for _, step := range []func() error{
-		n.lockData, startBroker, n.prepareLinks, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen, n.startLinks,
+		n.lockData, startBroker, n.adoptClusterName, n.prepareLinks, n.loadDefinitions, n.setQueueTypes, n.setClusterID, n.listen, n.startLinks,
 	} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, n.Stop())
