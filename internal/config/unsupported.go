@@ -47,17 +47,20 @@ var skippedRules = []rule{
 		management.rates_mode management.disable_stats management.enable_queue_totals`,
 		skip("it tunes Erlang or RabbitMQ's inner workings")},
 	{"log.** management.http_log_dir", remark(logsGoToStderr)},
-	{`cluster_formation.** cluster_partition_handling.** cluster_keepalive_interval cluster_tags.* node_tags.*
-		queue_master_locator queue_leader_locator mirroring_sync_batch_size mirroring_sync_max_throughput
-		quorum_queue.initial_cluster_size quorum_queue.continuous_membership_reconciliation.*
-		prevent_startup_if_node_was_reset`, skip("it concerns RabbitMQ's clustering, which this node does not join")},
+	{`cluster_formation.** cluster_keepalive_interval prevent_startup_if_node_was_reset`,
+		skip("a cluster is formed by the flags --node, --peers, --cluster-secret-file and --peer-timeout")},
+	{"cluster_partition_handling.**", skip("nodes that are cut off from a majority always pause, and heal by themselves")},
+	{"quorum_queue.initial_cluster_size quorum_queue.continuous_membership_reconciliation.*",
+		skip("a durable queue keeps three replicas, or as many as the policy key target-group-size says")},
+	{"queue_master_locator queue_leader_locator mirroring_sync_batch_size mirroring_sync_max_throughput",
+		skip("a cluster spreads leaders and copies replicas by itself")},
 	{"mqtt.** stomp.** stream.** web_mqtt.** web_stomp.** session_max_per_connection link_max_per_session",
 		skip("only AMQP 0-9-1 is served")},
 	{`connection_max ranch_connection_max channel_max_per_node consumer_max_per_channel vhost_max cluster_queue_limit
 		cluster_exchange_limit runtime_parameters.limits.*`, skip("this limit is not enforced; those of vhosts and users are")},
 	{"deprecated_features.permit.*", skip("transient queues and global QoS are always permitted")},
 	{"definitions.skip_if_unchanged definitions.hashing.algorithm", skip("definitions are imported at each start")},
-	{`prometheus.** shovel.** federation.** event_exchange.** tracing.** aws.** product.name product.version motd_file
+	{`cluster_tags.* node_tags.* prometheus.** shovel.** federation.** event_exchange.** tracing.** aws.** product.name product.version motd_file
 		anonymous_login_pass exchange_types.*.enabled queue_types.*.enabled quorum_queue.property_equivalence.*
 		management.path_prefix management.login_session_timeout management.cors.** management.http.max_body_size
 		management.listener.server.* management.*.backlog management.*.compress management.*.idle_timeout
