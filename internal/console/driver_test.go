@@ -39,7 +39,11 @@ func open(t *testing.T) tab {
 	broker, err := node.Start(node.Config{HTTPAddress: "127.0.0.1:0", DataDir: t.TempDir(), Shards: 2, Logger: slog.New(slog.DiscardHandler)})
 	b.check(err)
 	t.Cleanup(func() { b.check(broker.Stop()) })
+	return openAt(t, broker)
+}
 
+func openAt(t *testing.T, broker *node.Node) tab {
+	b := tab{T: t}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.WindowSize(1400, 1000),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	if os.Geteuid() == 0 {

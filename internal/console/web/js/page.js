@@ -10,6 +10,7 @@ import { reasonOf } from './format.js';
  * @typedef {object} Account
  * @property {string} name
  * @property {{monitor: boolean, makePolicy: boolean, administer: boolean}} may
+ * @property {boolean} clustered
  * @property {string[]} vhosts
  * @property {string} vhost the chosen one, or '' for all
  * @property {() => Promise<void>} loadVHosts

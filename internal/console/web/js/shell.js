@@ -39,6 +39,7 @@ export async function openShell({ name, tags }) {
   const account = {
     name,
     may: { administer, monitor: administer || tags.includes('monitoring'), makePolicy: administer || tags.includes('policymaker') },
+    clustered: false,
     vhosts: [],
     vhost: sessionStorage.getItem(vhostKey) ?? '',
     async loadVHosts() {
@@ -51,8 +52,9 @@ export async function openShell({ name, tags }) {
     },
   };
   await account.loadVHosts();
+  account.clustered = (await call('GET', 'overview?columns=clustered')).clustered;
 
-  const allowed = sections.filter((section) => section.allowed?.(account.may) ?? true);
+  const allowed = sections.filter((section) => section.allowed?.(account.may, account.clustered) ?? true);
   const links = allowed.map((section) => html('a', { href: hashOf(section.name.toLowerCase()) },
     svg('svg', { viewBox: '0 0 24 24', 'aria-hidden': 'true' }, svg('path', { d: section.icon })), section.name));
   let page = new Page(account);

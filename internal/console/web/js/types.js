@@ -15,7 +15,7 @@
  *   exclusive?: boolean, arguments?: Fields, policy?: string, message_stats?: Rates}} Declared
  */
 /**
- * @typedef {Declared & Traffic & {consumers?: number, state?: string, shard?: number,
+ * @typedef {Declared & Traffic & {consumers?: number, state?: string, shard?: number, node?: string, replicas?: Replica[],
  *   operator_policy?: string, effective_policy_definition?: Fields}} Queue
  */
 /**
@@ -46,8 +46,10 @@
  */
 /**
  * @typedef {{name: string, uptime: number, mem_used: number, mem_limit: number, mem_alarm: boolean, disk_free: number,
- *   disk_free_limit: number, disk_free_alarm: boolean, fd_used: number, fd_total: number}} BrokerNode
+ *   disk_free_limit: number, disk_free_alarm: boolean, fd_used: number, fd_total: number, running: boolean,
+ *   state?: string, leaders?: number, lag?: number, catalog_leader?: boolean}} BrokerNode
  */
+/** @typedef {{node: string, role: string, online: boolean, lag?: number}} Replica */
 /** @typedef {{shard: number, load: number, connections: number, queues: number, message_stats?: Rates}} Shard */
 /** @typedef {{p50_ms?: number, p99_ms?: number, max_ms?: number}} Percentiles */
 /** @typedef {{exchange: string, type: string, bindings: Binding[], alternate_exchange?: string, delay_ms?: number}} Hop */

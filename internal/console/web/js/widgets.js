@@ -54,8 +54,8 @@ export function features(item) {
 
 /** @type {Record<string, string | undefined>} */
 const tones = {
-  running: 'good', active: 'good', starting: 'warn', flow: 'warn', blocking: 'warn',
-  blocked: 'bad', terminated: 'bad', error: 'bad', down: 'bad',
+  running: 'good', active: 'good', starting: 'warn', flow: 'warn', blocking: 'warn', joining: 'warn', draining: 'warn', leaving: 'warn',
+  blocked: 'bad', terminated: 'bad', error: 'bad', down: 'bad', minority: 'bad',
 };
 
 /** @param {string} [name] */

@@ -67,12 +67,16 @@ function shardCard(page) {
 /** @param {Page} page @param {HTMLElement} alarms */
 function nodeCard(page, alarms) {
   const resources = facts();
+  let name = ''; // of the node that serves this page
   page.poll(async () => {
     /** @type {BrokerNode[]} */
-    const [node] = await page.get('nodes');
-    const scarce = [node.mem_alarm && 'memory', node.disk_free_alarm && 'disk space'].filter(Boolean).join(' and ');
-    fill(alarms, scarce && `Publishers are blocked: the broker is short of ${scarce}.`);
+    const nodes = await page.get('nodes');
+    name ||= (await page.get('overview?columns=node')).node;
+    const node = nodes.find((node) => node.name === name) ?? nodes[0];
+    const scarce = [nodes.some((node) => node.mem_alarm) && 'memory', nodes.some((node) => node.disk_free_alarm) && 'disk space'].filter(Boolean).join(' and ');
+    fill(alarms, scarce && `Publishers are blocked: ${page.account.clustered ? 'a node' : 'the broker'} is short of ${scarce}.`);
     resources.show({
+      Name: page.account.clustered && name,
       Memory: meter(node.mem_used / node.mem_limit, `${bytes(node.mem_used)} of ${bytes(node.mem_limit)}`),
       'Open files': meter(node.fd_used / node.fd_total, `${count(node.fd_used)} of ${count(node.fd_total)}`),
       'Free disk': `${bytes(node.disk_free)}; the alarm is at ${bytes(node.disk_free_limit)}`,

@@ -4,6 +4,7 @@ import { countColumn, listCard, table, textColumn } from '../table.js';
 import { button, card, facts, features, fieldChips, hashOf, link, queueLink, sideBySide, state, tiles } from '../widgets.js';
 import { incomingBindings } from './bindings.js';
 import { browseCard } from './browse.js';
+import { replicaCard } from './cluster.js';
 import { askToDeclare } from './declare.js';
 import { askToPublish } from './publish.js';
 import { trafficCharts, trafficColumns, trafficFigures } from './traffic.js';
@@ -12,6 +13,7 @@ import { trafficCharts, trafficColumns, trafficFigures } from './traffic.js';
 /** @import { Consumer, Queue } from '../types.js' */
 
 const consumersShown = 100;
+const nodeColumn = { title: 'Node', sort: 'node', show: (/** @type {Queue} */ queue) => (queue.state === 'running' ? queue.node : state(queue.state)) };
 
 /** @param {Page} page */
 export function queueList(page) {
@@ -28,6 +30,7 @@ export function queueList(page) {
       textColumn('Vhost', 'vhost'),
       textColumn('Type', 'type'),
       { title: 'Features', show: features },
+      ...(page.account.clustered ? [nodeColumn] : []),
       countColumn('Consumers', 'consumers'),
       ...trafficColumns,
     ],
@@ -37,7 +40,7 @@ export function queueList(page) {
 /** @param {Page} page @param {string} vhost @param {string} name */
 export function queueDetail(page, vhost, name) {
   const path = pathOf('queues', vhost, name);
-  const [figures, charts, details] = [tiles(), trafficCharts(), facts()];
+  const [figures, charts, details, replicas] = [tiles(), trafficCharts(), facts(), replicaCard()];
   const consumers = table({
     empty: 'No consumers.',
     columns: [
@@ -57,7 +60,7 @@ export function queueDetail(page, vhost, name) {
       () => location.assign(hashOf('queues'))), 'danger'));
   page.add(figures.element, charts.element, browseCard(page, vhost, name),
     sideBySide(card('Details', [], details.element), incomingBindings(page, vhost, 'queue', name)),
-    card('Consumers', [], consumers.element));
+    replicas.element, card('Consumers', [], consumers.element));
   page.poll(async () => {
     /** @type {Queue & {consumer_details?: Consumer[]}} */
     const queue = await page.get(path);
@@ -70,8 +73,10 @@ export function queueDetail(page, vhost, name) {
       Arguments: fieldChips(queue.arguments),
       'Operator policy': queue.operator_policy,
       'From policies': fieldChips(queue.effective_policy_definition),
+      Node: page.account.clustered && queue.node,
       Shard: queue.shard,
     });
+    replicas.show(queue.replicas);
     consumers.show((queue.consumer_details ?? []).slice(0, consumersShown));
   });
 }

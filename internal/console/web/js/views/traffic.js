@@ -15,11 +15,12 @@ export const trafficColumns = [
 
 /** @param {Traffic} traffic */
 export function trafficFigures(traffic) {
+  const known = traffic.messages_ready !== undefined; // a queue with no leader has no figures
   return {
-    Published: perSecond(rateOf(traffic, 'publish')),
-    Delivered: perSecond(rateOf(traffic, 'deliver_get')),
-    Ready: count(traffic.messages_ready ?? 0),
-    Unacknowledged: count(traffic.messages_unacknowledged ?? 0),
+    Published: perSecond(known ? rateOf(traffic, 'publish') : undefined),
+    Delivered: perSecond(known ? rateOf(traffic, 'deliver_get') : undefined),
+    Ready: count(traffic.messages_ready),
+    Unacknowledged: count(traffic.messages_unacknowledged),
   };
 }
 
@@ -29,7 +30,7 @@ export function trafficCharts() {
   /** @param {Traffic} traffic */
   function add(traffic) {
     rates.add(rateOf(traffic, 'publish'), rateOf(traffic, 'deliver_get'), rateOf(traffic, 'ack'));
-    depth.add(traffic.messages_ready ?? 0, traffic.messages_unacknowledged ?? 0);
+    depth.add(traffic.messages_ready, traffic.messages_unacknowledged);
   }
   return { element: sideBySide(rates.element, depth.element), add };
 }
