@@ -100,6 +100,7 @@ func (t *tenure) committed() {
 	t.host.uncommitted.used -= t.proposals[0].size
 	t.done, t.proposals = t.done+1, slices.Delete(t.proposals, 0, 1)
 	t.serveFetches()
+	t.member.dismissStrangers()
 	if t.member.state.deleted {
 		t.removeFromCatalog()
 	}

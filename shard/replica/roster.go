@@ -16,6 +16,10 @@ import (
 type roster struct {
 	blank    []mail.NodeID // members that have yet to be removed
 	changing bool
+	// Strangers are dismissed once an entry has followed the last change, so that a majority has its
+	// commit on disk. Until then the others might still need their votes.
+	strangers []mail.NodeID
+	changedAt uint64 // the tenure's count of entries
 }
 
 // wanted reports whether the catalog gives a node a replica. Until it has spoken, all members are.
@@ -83,6 +87,9 @@ func (m *member) canSpare(voter mail.NodeID) bool {
 
 func (m *member) membersChanged(change *raftpb.ConfChange) {
 	m.changing, m.beatDue = false, true
+	if m.tenure != nil {
+		m.changedAt = m.tenure.proposed
+	}
 	if node := mail.NodeID(change.GetNodeId()); change.GetType() == raftpb.ConfChangeRemoveNode {
 		m.blank = slices.DeleteFunc(m.blank, func(other mail.NodeID) bool { return other == node })
 		m.dropTransfer(node)
@@ -92,8 +99,21 @@ func (m *member) membersChanged(change *raftpb.ConfChange) {
 
 // dismissIfStranger tells a node outside the group that it may drop what it has.
 func (m *member) dismissIfStranger(node mail.NodeID) {
-	if m.tenure != nil && !m.isMember(node) && m.host.reaches(node) {
-		m.begin(dismissPacket, m.tenure.term).send(node)
+	switch t := m.tenure; {
+	case t == nil || m.isMember(node) || !m.host.reaches(node) || slices.Contains(m.strangers, node):
+	case t.done > m.changedAt:
+		m.begin(dismissPacket, t.term).send(node)
+	default:
+		m.strangers = append(m.strangers, node)
+		t.add(offerOp, 0) // which changes nothing
+	}
+}
+
+func (m *member) dismissStrangers() {
+	waiting := m.strangers
+	m.strangers = nil
+	for _, node := range waiting {
+		m.dismissIfStranger(node)
 	}
 }
 

@@ -181,7 +181,9 @@ func (s *simulation) run() {
 func (w *world) drain() {
 	w.pass(tickInterval)
 	for _, q := range w.queues {
-		pick(w, w.nodes).consume(q, 5, false)
+		n := pick(w, w.nodes)
+		w.until("a leader", n.host.groups[q.id].proxy.attached)
+		n.consume(q, 5, false)
 	}
 	w.until("the queues to drain", func() bool {
 		drained := true

@@ -196,12 +196,19 @@ func (g *group) takeOffer(in *incoming) {
 }
 
 func (g *group) takeBodies(in *incoming, d *decoder) {
-	runs := make([]message.Run, d.length())
-	for i := range runs {
-		if runs[i] = d.run(); d.failed {
+	var runs []message.Run
+	for range d.length() {
+		run := d.run()
+		if d.failed {
 			return
 		}
-		runs[i].Chunk.Retain()
+		// Entries may have brought some meanwhile, and settled them too.
+		if m := g.member; m != nil && m.state.next.covers(run.First) {
+			run = run.From(min(m.state.next[laneOf(run.First)], run.IDs().End))
+		}
+		if run.Count > 0 {
+			runs = append(runs, run.Retained())
+		}
 	}
 	g.writeMessages(runs)
 	size := uint64(len(d.source))
