@@ -1,13 +1,14 @@
 package netpoll
 
 import (
+	"slices"
 	"time"
 
 	"github.com/valyala/bytebufferpool"
 )
 
 const (
-	// maxSpare is the bytes of buffers that a loop keeps, and spareTime for how long.
+	// maxSpare is the bytes of buffers that a loop keeps, and spareTime for how long after their last use.
 	maxSpare  = 8 << 20
 	spareTime = time.Second
 )
@@ -18,6 +19,7 @@ type outputBuffers struct {
 	common bytebufferpool.Pool
 	spare  []*bytebufferpool.ByteBuffer
 	size   int
+	unused int // how many at the bottom of spare have lain there since the timer was set
 	timer  *Timer
 }
 
@@ -28,6 +30,7 @@ func (p *outputBuffers) get() *bytebufferpool.ByteBuffer {
 	}
 	b := p.spare[last]
 	p.spare[last], p.spare, p.size = nil, p.spare[:last], p.size-cap(b.B)
+	p.unused = min(p.unused, last)
 	return b
 }
 
@@ -43,4 +46,13 @@ func (p *outputBuffers) put(b *bytebufferpool.ByteBuffer) {
 	}
 }
 
-func (p *outputBuffers) dropSpare() { p.spare, p.size = nil, 0 }
+// dropSpare keeps the buffers that are still in demand.
+func (p *outputBuffers) dropSpare() {
+	for _, b := range p.spare[:p.unused] {
+		p.size -= cap(b.B)
+	}
+	p.spare = slices.Delete(p.spare, 0, p.unused)
+	if p.unused = len(p.spare); p.unused > 0 {
+		p.timer.Reset(spareTime)
+	}
+}
