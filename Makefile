@@ -1,4 +1,4 @@
-.PHONY: build run cluster release test lint interop perf perf-compare profile
+.PHONY: build run cluster release test lint interop perf perf-compare profile pgo
 
 build:
 	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/leveret ./cmd/leveret
@@ -16,7 +16,7 @@ release:
 export RAPID_SEED ?= 1
 
 test:
-	go test ./...
+	go test -pgo=off ./...
 	LEVERET_SHARDS=1 go test -count=1 ./internal/conformance
 	LEVERET_SHARDS=2 LEVERET_CLUSTER=1 go test -count=1 ./internal/conformance
 
@@ -36,3 +36,6 @@ perf-compare:
 
 profile: build
 	@bin/leveret perf profile $(SCENARIO) --out bin/profiles $(FLAGS)
+
+pgo:
+	scripts/pgo.sh

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	dir := must.Get(os.MkdirTemp("", "leveret-perf-test-"))
 	defer os.RemoveAll(dir)
 	leveret = filepath.Join(dir, "leveret")
-	if output, err := exec.Command("go", "build", "-o", leveret, "../cmd/leveret").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-pgo=off", "-o", leveret, "../cmd/leveret").CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building leveret: %v\n%s", err, output))
 	}
 	m.Run()

@@ -10,7 +10,7 @@ if [ -z "${HAPROXY_SCRATCH:-}" ]; then
 	HAPROXY_SCRATCH=$(mktemp -d)
 	export HAPROXY_SCRATCH
 	trap 'rm -rf "$HAPROXY_SCRATCH"' EXIT
-	go build -trimpath -o "$HAPROXY_SCRATCH/leveret" ./cmd/leveret
+	go build -trimpath -pgo=off -o "$HAPROXY_SCRATCH/leveret" ./cmd/leveret
 	unshare --map-root-user --net scripts/interop-haproxy.sh "$configuration"
 	exit
 fi

@@ -63,7 +63,7 @@ install_packages() {
 start_leveret() {
 	local port=${INTEROP_PORT:-5800}
 	local amqp=127.0.0.1:$port http=127.0.0.1:$((port + 10000))
-	go build -trimpath -o "$scratch/leveret" ./cmd/leveret
+	go build -trimpath -pgo=off -o "$scratch/leveret" ./cmd/leveret
 	"$scratch/leveret" serve --amqp "$amqp" --http "$http" --data "$scratch/data" 2>"$scratch/leveret.log" &
 	broker=$!
 	export AMQP_URL=amqp://guest:guest@$amqp/ MANAGEMENT_URL=http://$http

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", buildFolder, "leveret.example/leveret/cmd/leveret").CombinedOutput()
+	return exec.Command("go", "build", "-pgo=off", "-buildvcs=false", "-o", buildFolder, "leveret.example/leveret/cmd/leveret").CombinedOutput()
 })
 
 // serveLine returns the command line that runs the real program.
