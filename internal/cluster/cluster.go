@@ -26,7 +26,8 @@ import (
 )
 
 const (
-	// peersPatience is how long a first start waits for the other new nodes, so that the first queues get all their replicas.
+	// peersPatience is the least that a first start waits for the other new nodes, so that the first queues get all their
+	// replicas, and the most that any start waits for a silent node.
 	peersPatience = 5 * time.Second
 	// handOverPatience is how long a stop waits for other nodes to take over this one's queues.
 	handOverPatience = 3 * time.Second
@@ -146,9 +147,13 @@ func (c *Cluster) Join(ctx context.Context, own *catalog.Catalog) error {
 			return what, c.checkNotRestored()
 		}
 		for _, m := range c.catalog.Members() {
-			needed := m.ID() == c.ID() || c.isNew && c.config.Peers[m.Name] != "" && time.Since(started) < peersPatience
+			needed := m.ID() == c.ID() || c.isNew && c.config.Peers[m.Name] != "" && time.Since(started) < max(peersPatience, c.config.Silence)
 			if needed && (m.Life == 0 || !c.votes(m.ID())) {
 				return "node " + m.Name + " to catch up", nil
+			}
+			// Its clients' changes would be answered before they are in force here, and its transient queues out of reach.
+			if m.Life != 0 && c.unheardOf(m.ID()) && time.Since(started) < min(peersPatience, c.config.Silence) {
+				return "a link to node " + m.Name, nil
 			}
 		}
 		return "", nil

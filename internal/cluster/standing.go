@@ -182,6 +182,14 @@ func (c *Cluster) lacking() string {
 	return "a majority of its nodes"
 }
 
+// unheardOf reports whether another node has neither reported nor been found dead.
+func (c *Cluster) unheardOf(node mail.NodeID) bool {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	p := c.peers[node]
+	return node != c.ID() && (p == nil || !p.gone && p.report == report{})
+}
+
 // disowned reports whether the node is cut off because it is not a member.
 func (c *Cluster) disowned() bool {
 	c.lock.Lock()
