@@ -98,7 +98,7 @@ var nodeQuestion = newQuestion("node", func(s *server, ctx context.Context, _ st
 })
 
 func (s *server) readGroups(ctx context.Context) (*groupFigures, map[mail.QueueID]replica.Status, error) {
-	led, err := s.ledGroups(ctx)
+	led, err := s.ledGroups(ctx, (*replica.Host).Statuses)
 	held, unread := shard.AskReplicas(ctx, s.Shards, (*replica.Host).Held)
 	f := &groupFigures{Leaders: len(led), Lags: map[mail.NodeID]uint64{}}
 	if _, f.CatalogLeader = led[replica.CatalogID]; f.CatalogLeader {

@@ -3,7 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
-	"iter"
+	"slices"
 
 	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/shard/mail"
@@ -40,38 +40,43 @@ type queueChoice struct {
 	Samples       bool
 }
 
-func (s *server) chosenQueues(choice queueChoice) iter.Seq[*catalog.Queue] {
-	return func(yield func(*catalog.Queue) bool) {
-		for _, name := range choice.VHosts {
-			v := s.Catalog.VHost(name)
-			if v == nil {
-				continue
-			}
-			for _, name := range choice.Names {
-				if q := v.Queue([]byte(name)); q != nil && !yield(q) {
-					return
-				}
-			}
-			if choice.Names != nil {
-				continue
-			}
-			for q := range v.Queues() {
-				if !yield(q) {
-					return
-				}
+func (s *server) chosenQueues(choice queueChoice) (queues []*catalog.Queue) {
+	for _, name := range choice.VHosts {
+		v := s.Catalog.VHost(name)
+		if v == nil {
+			continue
+		} else if choice.Names == nil {
+			queues = slices.AppendSeq(queues, v.Queues())
+		}
+		for _, name := range choice.Names {
+			if q := v.Queue([]byte(name)); q != nil {
+				queues = append(queues, q)
 			}
 		}
 	}
+	return queues
+}
+
+func (s *server) ledQueues(ctx context.Context, queues []*catalog.Queue) (map[mail.QueueID]replica.Status, error) {
+	if s.Cluster == nil {
+		return nil, nil
+	}
+	ids := make([]mail.QueueID, len(queues))
+	for i, q := range queues {
+		ids[i] = q.ID
+	}
+	return s.ledGroups(ctx, func(h *replica.Host) []replica.Status { return h.StatusesOf(ids) })
 }
 
 var queueQuestion = newQuestion("queues", func(s *server, ctx context.Context, choice queueChoice) ([]queueReport, error) {
+	chosen := s.chosenQueues(choice)
 	queues, err := s.sampleQueues(ctx)
-	led, unread := s.ledGroups(ctx)
+	led, unread := s.ledQueues(ctx, chosen)
 	if err = cmp.Or(err, unread); err != nil {
 		return nil, err
 	}
-	reports := make([]queueReport, 0, min(count(s.chosenQueues(choice)), len(queues.now.byID)))
-	for q := range s.chosenQueues(choice) {
+	reports := make([]queueReport, 0, min(len(chosen), len(queues.now.byID)))
+	for _, q := range chosen {
 		now, before := queues.now.byID[q.ID], queues.before.of(q.ID)
 		group, leads := led[q.ID]
 		if now == nil || q.Settings().Replicated() && !leads {

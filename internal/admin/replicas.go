@@ -28,12 +28,9 @@ type replicaRow struct {
 	Lag    *uint64 `json:"lag,omitempty"` // only a leader knows it
 }
 
-// ledGroups returns the Raft groups that this node leads.
-func (s *server) ledGroups(ctx context.Context) (map[mail.QueueID]replica.Status, error) {
-	if s.Cluster == nil {
-		return nil, nil
-	}
-	shards, err := shard.AskReplicas(ctx, s.Shards, (*replica.Host).Statuses)
+// ledGroups returns the chosen Raft groups that this node leads.
+func (s *server) ledGroups(ctx context.Context, choose func(*replica.Host) []replica.Status) (map[mail.QueueID]replica.Status, error) {
+	shards, err := shard.AskReplicas(ctx, s.Shards, choose)
 	led := map[mail.QueueID]replica.Status{}
 	for _, group := range slices.Concat(shards...) {
 		led[group.ID] = group

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"maps"
 	"slices"
 
 	"leveret.example/leveret/shard/mail"
@@ -22,9 +23,13 @@ type MemberStatus struct {
 }
 
 // Statuses returns those of the groups that this shard leads, the catalog's among them.
-func (h *Host) Statuses() (all []Status) {
-	for id, g := range h.groups {
-		if g.tenure == nil || g.member == nil {
+func (h *Host) Statuses() []Status { return h.StatusesOf(slices.Collect(maps.Keys(h.groups))) }
+
+// StatusesOf is Statuses for some groups, and costs the shard only as much.
+func (h *Host) StatusesOf(groups []mail.QueueID) (all []Status) {
+	for _, id := range groups {
+		g := h.groups[id]
+		if g == nil || g.tenure == nil || g.member == nil {
 			continue
 		}
 		s := &g.member.state
