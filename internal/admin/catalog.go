@@ -1,10 +1,10 @@
 package admin
 
 import (
-	"cmp"
 	"iter"
 	"net/http"
 	"slices"
+	"strings"
 
 	"leveret.example/leveret/internal/catalog"
 )
@@ -47,7 +47,20 @@ func show[Thing, Row any](thing *Thing, row func(*Thing) Row) (any, error) {
 
 // sortedBy collects things in the order of a key, since the catalog yields them in none.
 func sortedBy[Thing any](things iter.Seq[Thing], key func(Thing) string) []Thing {
-	return slices.SortedFunc(things, func(a, b Thing) int { return cmp.Compare(key(a), key(b)) })
+	type keyed struct {
+		key   string
+		thing Thing
+	}
+	var all []keyed
+	for thing := range things {
+		all = append(all, keyed{key(thing), thing})
+	}
+	slices.SortFunc(all, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
+	sorted := make([]Thing, len(all))
+	for i := range all {
+		sorted[i] = all[i].thing
+	}
+	return sorted
 }
 
 // required refuses a body that lacks a field.

@@ -11,7 +11,7 @@ import (
 const (
 	// sendTimeout frees what an answer holds when its client stops reading.
 	sendTimeout = 2 * time.Minute
-	listBuffer  = 32 << 10
+	listBuffer  = 128 << 10
 )
 
 // reply is a result that is sent as it is. A nil body sends none.

@@ -69,7 +69,7 @@ func (i interval) rate(now, before uint64) details {
 	return rounded(float64(int64(now-before)) / i.seconds())
 }
 
-func rounded(rate float64) details { return details{Rate: math.Round(10*rate) / 10} }
+func rounded(rate float64) details { return details{Rate: math.RoundToEven(10*rate) / 10} }
 
 // plus keeps the times of the first samples.
 func (d details) plus(other details) details {
