@@ -52,6 +52,12 @@ func TestChaos(t *testing.T) {
 	wait := c.benchProgram(c.nodes, "--workload", "lanes", "-x", "6", "-y", "6", "-r", "2000", "-c", "200", "-q", "100",
 		"-s", "200:95,16KiB:5", "-z", chaos.String())
 	linger := func(most time.Duration) { time.Sleep(time.Duration(random.Int64N(int64(most)))) }
+	awaitVoters := func() {
+		for _, n := range c.nodes {
+			n.awaitLog(readyLine)
+		}
+		n1.awaitEach("three voters", func(q queueRow) bool { return q.Leader != "" && len(q.Online) == len(c.nodes) })
+	}
 	for time.Sleep(time.Second); time.Since(began) < *chaos; linger(2 * time.Second) {
 		order := random.Perm(len(c.nodes))
 		n, other := c.nodes[order[0]], c.nodes[order[1]]
@@ -61,6 +67,7 @@ func TestChaos(t *testing.T) {
 		}{
 			{"kill", n.kill, n.launch},
 			{"kill two", func() { n.kill(); other.kill() }, func() { n.launch(); other.launch() }},
+			{"wipe", func() { awaitVoters(); n.kill(); n.wipe() }, n.start},
 			{"pause", n.pause, n.resume},
 			{"pause and kill", func() { other.pause(); n.kill() }, func() { n.launch(); other.resume() }},
 			{"isolate", n.isolate, c.heal},

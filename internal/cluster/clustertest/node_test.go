@@ -106,7 +106,7 @@ func (n *node) stop() {
 
 func (n *node) kill() {
 	n.t.Helper()
-	n.signal(syscall.SIGKILL)
+	_ = n.process.Kill() // it may just have ended by itself
 	_ = n.awaitExit()
 }
 
