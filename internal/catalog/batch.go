@@ -35,7 +35,7 @@ func (cmd *Batch) decide(p *plan) error {
 	draft := &Draft{copy: New(nil, p.logger)}
 	draft.copy.applyAll(p.everything())
 	draft.copy.nextID, draft.copy.used, draft.copy.components = p.nextID, p.used, p.components
-	draft.copy.node, draft.copy.reaches = p.node, p.reaches
+	draft.copy.node, draft.copy.reaches, draft.copy.DefaultQueueType = p.node, p.reaches, p.DefaultQueueType
 	if err := cmd.Steps(draft); err != nil {
 		return err
 	}

@@ -48,6 +48,8 @@ type request struct {
 type Catalog struct {
 	// LoopbackUsers may log in from this machine only. Set it before Start.
 	LoopbackUsers []string
+	// DefaultQueueType is given to a vhost that is set without one. Set it before Start.
+	DefaultQueueType string
 
 	vhosts     matcher.Map[VHost]
 	users      matcher.Map[User]

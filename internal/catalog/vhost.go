@@ -77,6 +77,7 @@ func (cmd *SetVHost) decide(p *plan) error {
 		}
 		spec.DefaultQueueType = cmd.DefaultQueueType
 	}
+	spec.DefaultQueueType = cmp.Or(spec.DefaultQueueType, p.DefaultQueueType)
 	p.replaceVHost(old, spec)
 	return cmp.Or(
 		checkName("name", cmd.Name), checkTags(cmd.Tags), checkSize("description", len(cmd.Description), MaxDescriptionSize),

@@ -75,3 +75,16 @@ func TestRedeliveredIsPerQueue(t *testing.T) {
 	c.expectDrained(rejected, "x*")
 	c.expectDrained(untouched, "x")
 }
+
+func TestGotMessagesAreBackOnceTheCloseIsAnswered(t *testing.T) {
+	t.Parallel()
+	skipUnlessLeveret(t, "RabbitMQ's queues learn of a close in their own time")
+	c, holder := connect(t), connect(t)
+	queue := c.filledQueue(1)
+	for range 50 {
+		getter := holder.newChannel()
+		getter.get(queue)
+		must(t, getter.Close())
+		assertEqual(t, "ready messages", c.inspect(queue).Messages, 1)
+	}
+}

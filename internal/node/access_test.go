@@ -12,6 +12,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"leveret.example/leveret/internal/catalog"
 	"leveret.example/leveret/internal/config"
 	"leveret.example/leveret/internal/node"
 	"leveret.example/leveret/netpoll/testcert"
@@ -183,6 +184,10 @@ func TestDefinitionsLoadAtEachStartInPlaceOfGuest(t *testing.T) {
 		c.declare("untyped", amqp.Table{"x-queue-type": "quorum"})
 		_, err = dial(t, guestURL(b.AMQPAddress()), amqp.Config{})
 		expectError(t, err, "403")
+		check(t, b.Catalog().Do(&catalog.SetVHost{Name: "later"}))
+		if got := b.Catalog().VHost("later").Spec().DefaultQueueType; got != "quorum" {
+			t.Errorf("a new vhost's queues are of type %q", got)
+		}
 		b.stop()
 	}
 }

@@ -62,7 +62,7 @@ type Config struct {
 	Seed *catalog.Seed
 	// Definitions is a JSON file, or a folder of them, that is imported at each start.
 	Definitions string
-	// DefaultQueueType, if set, is given at each start to the vhosts that have none.
+	// DefaultQueueType, if set, is given to the vhosts that have none.
 	DefaultQueueType string
 
 	// Cluster, if set, makes the node one of several.

@@ -59,7 +59,7 @@ func (n *Node) useCatalog(definitions *catalog.Catalog, closer func() error) {
 	if n.config.LoopbackUsers != nil {
 		definitions.LoopbackUsers = n.config.LoopbackUsers
 	}
-	n.env.Catalog = definitions
+	definitions.DefaultQueueType, n.env.Catalog = n.config.DefaultQueueType, definitions
 	n.onStop(closer)
 }
 

@@ -2,6 +2,8 @@ package client
 
 import (
 	"leveret.example/leveret/frame"
+	"leveret.example/leveret/internal/catalog"
+	"leveret.example/leveret/shard/mail"
 )
 
 // refuse closes the channel, or for a hard error the connection, if there is an error.
@@ -75,10 +77,28 @@ func (ch *channel) drain(then func()) {
 	ch.continueDrain()
 }
 
+// awaitReturns has the close wait for the queues that no Cancel will go to. On a single node, a letter
+// that is posted is as good as handled.
+func (ch *channel) awaitReturns() {
+	ch.applyGathered()
+	queues := map[*catalog.Queue]bool{}
+	for _, c := range append(ch.settlers, ch.getter) {
+		if c != nil && ch.consumers[c.id] != c {
+			queues[c.queue] = true
+		}
+	}
+	for q := range queues {
+		ch.ask(q, mail.Halt, 0, func(*mail.Letter) error { return nil })
+	}
+}
+
 func (ch *channel) continueDrain() {
 	if ch.state == halting && ch.asked == 0 {
 		ch.requeueAll()
 		ch.state = confirming
+		if ch.host.Node != 0 {
+			ch.awaitReturns()
+		}
 		for _, c := range ch.consumers {
 			ch.stop(c, func() {})
 		}
