@@ -14,9 +14,13 @@ import (
 // version that they were decided on, and if another node's get there first, it is decided again.
 
 const (
-	// MajorityPatience is how long a command waits for the cluster.
+	// MajorityPatience is how long a command waits for a cluster that commits nothing.
 	MajorityPatience = 10 * time.Second
 	proposeAgain     = 100 * time.Millisecond
+	// The leader hears of each entry first, so if it is busy it wins every race. A command that has lost
+	// lossesToClaim claims a turn, for which the other nodes wait at most turnPatience.
+	lossesToClaim = 2
+	turnPatience  = 100 * time.Millisecond
 )
 
 // ErrNoMajority leaves it open whether the command takes effect.
@@ -33,6 +37,9 @@ type Log interface {
 	// Rearranged says that members or policies have changed.
 	Rearranged()
 	Reaches(mail.NodeID) bool
+	// ClaimTurn asks the other nodes to hold back, or ends that. TurnClaimed reports whether one of them asks.
+	ClaimTurn(bool)
+	TurnClaimed() bool
 }
 
 // entry is the unit of a cluster's log. Its field names are a stored format.
@@ -50,7 +57,8 @@ type committedEntry struct {
 type replication struct {
 	log     Log // nil outside a cluster
 	version uint64
-	awaited uint64 // the nonce of this node's proposal, until it is applied
+	movedAt time.Time // when that last rose
+	awaited uint64    // the nonce of this node's proposal, until it is applied
 	// summarySize and sinceSummary count changes.
 	summarySize, sinceSummary int
 	owed                      []request // failed, but must be done some time
@@ -90,6 +98,7 @@ func (c *Catalog) applyCommitted() (closed bool) {
 		}
 	}
 	if len(batch) > 0 {
+		c.movedAt = time.Now()
 		c.announce()
 		c.log.Applied(c.version)
 	}
@@ -97,7 +106,12 @@ func (c *Catalog) applyCommitted() (closed bool) {
 }
 
 func (c *Catalog) replicate(r request) {
-	for deadline := r.at.Add(MajorityPatience); ; {
+	c.awaitTurn()
+	for losses := 0; ; losses++ {
+		if losses == lossesToClaim {
+			c.log.ClaimTurn(true)
+			defer c.log.ClaimTurn(false)
+		}
 		c.applyCommitted()
 		p := plan{Catalog: c}
 		if err := r.command.decide(&p); err != nil {
@@ -107,7 +121,7 @@ func (c *Catalog) replicate(r request) {
 		if len(p.changes) == 0 {
 			break
 		}
-		won, err := c.propose(entry{Changes: p.changes}, deadline)
+		won, err := c.propose(entry{Changes: p.changes}, r.at)
 		if err != nil {
 			if _, mustHappen := r.command.(*ReleaseOwner); mustHappen {
 				c.owed = append(c.owed, r)
@@ -127,8 +141,14 @@ func (c *Catalog) replicate(r request) {
 	c.log.AfterAll(c.version, func() { r.done(nil) })
 }
 
+func (c *Catalog) awaitTurn() {
+	for until := time.Now().Add(turnPatience); c.log.TurnClaimed() && time.Now().Before(until); c.applyCommitted() {
+		time.Sleep(time.Millisecond / 4)
+	}
+}
+
 // propose returns once some entry has the version, and reports whether it is this one.
-func (c *Catalog) propose(e entry, deadline time.Time) (won bool, err error) {
+func (c *Catalog) propose(e entry, askedAt time.Time) (won bool, err error) {
 	e.Nonce = rand.Uint64() | 1
 	encoded, err := encoding.Marshal(e)
 	if err != nil {
@@ -140,7 +160,7 @@ func (c *Catalog) propose(e entry, deadline time.Time) (won bool, err error) {
 		select {
 		case <-c.arrived:
 		case <-again.C:
-			if time.Now().After(deadline) {
+			if min(time.Since(askedAt), time.Since(c.movedAt)) > MajorityPatience {
 				return false, ErrNoMajority
 			}
 			c.log.Propose(version, e.Summary, encoded)
@@ -160,7 +180,7 @@ func (c *Catalog) catchUpOnChores() {
 	}
 	c.owed = nil
 	if c.sinceSummary > c.summarySize+compactionSlack {
-		_, _ = c.propose(entry{Summary: true, Changes: c.summary()}, time.Now().Add(MajorityPatience)) // or the next success tries
+		_, _ = c.propose(entry{Summary: true, Changes: c.summary()}, time.Now()) // or the next success tries
 	}
 }
 

@@ -18,6 +18,8 @@ type sharedLog struct {
 	entries [][]byte
 	summary uint64 // the version of the last, before which no entry is kept
 	down    mail.NodeID
+	claimed bool
+	rival   func() // if set, comes before each proposal until a turn is claimed
 }
 
 type replicated struct {
@@ -36,8 +38,15 @@ func (r *replicated) Applied(uint64)                 {}
 func (r *replicated) Rearranged()                    {}
 func (r *replicated) AfterAll(_ uint64, then func()) { then() }
 func (r *replicated) Reaches(node mail.NodeID) bool  { return node != r.shared.down }
+func (r *replicated) ClaimTurn(claiming bool)        { r.shared.claimed = claiming }
+func (r *replicated) TurnClaimed() bool              { return r.shared.claimed }
 
 func (r *replicated) Propose(version uint64, summary bool, entry []byte) {
+	if rival := r.shared.rival; rival != nil && !r.shared.claimed {
+		r.shared.rival = nil
+		rival()
+		r.shared.rival = rival
+	}
 	if l := r.shared; version == uint64(len(l.entries)) {
 		if l.entries = append(l.entries, entry); summary {
 			l.summary = version
@@ -141,6 +150,25 @@ func TestACommandThatLosesARaceIsDecidedAgain(t *testing.T) {
 	assertEqual(t, "the same again", nodes[1].run(same), nil)
 	assertEqual(t, "who created it", []bool{first.Created, same.Created}, []bool{true, false})
 	assertRefused(t, nodes[2].run(declareQueue("q", fields{"x-max-length": 1})), frame.PreconditionFailed, "x-max-length")
+}
+
+func TestANodeThatKeepsLosingClaimsATurn(t *testing.T) {
+	shared, nodes := founded(t)
+	wins := 0
+	shared.rival = func() {
+		wins++
+		assertEqual(t, "the rival's command", nodes[0].run(declareQueue(fmt.Sprint(wins), nil)), nil)
+	}
+	assertEqual(t, "the command", nodes[1].run(declareQueue("q", nil)), nil)
+	assertEqual(t, "losses, and whether the claim lasts", []any{wins, shared.claimed}, []any{lossesToClaim, false})
+}
+
+func TestALongLineOfCommandsIsNoLackOfAMajority(t *testing.T) {
+	_, nodes := founded(t)
+	r, longAgo := nodes[0], time.Now().Add(-2*MajorityPatience)
+	r.replicate(request{declareQueue("a while", nil), func(err error) { assertEqual(t, "while entries come", err, nil) }, longAgo})
+	r.movedAt = longAgo
+	r.replicate(request{declareQueue("too long", nil), func(err error) { assertEqual[error](t, "when none do", err, ErrNoMajority) }, longAgo})
 }
 
 func TestANodeOnEveryInterfaceKeepsTheAddressThatItWasGiven(t *testing.T) {

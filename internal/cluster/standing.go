@@ -28,6 +28,7 @@ type report struct {
 	Unwilling bool   `json:",omitempty"`
 	Reach     int    // how many members it has a link to
 	Run       mesh.Run
+	Claiming  bool `json:",omitempty"` // a turn at the catalog
 	// Stranger, from the catalog's leader, says that the receiver is not a member.
 	Stranger bool `json:",omitempty"`
 }
@@ -53,6 +54,7 @@ type standing struct {
 
 	current    bool // the catalog has been shown to be up to date, and a majority has been in reach since
 	rearranged bool // the steward has yet to spread the queues
+	claiming   bool
 	stopping   bool
 	diskFailed bool
 	alarm      string // this node's own
@@ -139,7 +141,7 @@ func (c *Cluster) tellShards() {
 }
 
 func (c *Cluster) tellPeers() {
-	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling, Reach: c.reach(), Run: c.run}
+	own := report{Version: c.version, Alarm: c.alarm, Unwilling: c.unwilling, Reach: c.reach(), Run: c.run, Claiming: c.claiming}
 	if c.diskFailed {
 		own.Alarm = "" // the others are there to go on without this disk
 	}

@@ -84,6 +84,19 @@ func (w wiring) Applied(version uint64) { w.update(func() { w.version = version 
 
 func (w wiring) Rearranged() { w.alert(func() { w.rearranged = true }) }
 
+func (w wiring) ClaimTurn(claiming bool) { w.update(func() { w.claiming = claiming }) }
+
+func (w wiring) TurnClaimed() bool {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	for _, p := range w.peers {
+		if p.Claiming && !p.tardy {
+			return true
+		}
+	}
+	return false
+}
+
 func (w wiring) AfterAll(version uint64, then func()) {
 	timer := time.AfterFunc(max(applyPatience, w.config.Silence), func() {
 		w.update(func() {
