@@ -57,6 +57,7 @@ type Store struct {
 	once     sync.Once
 	closeErr error
 	freeing  sync.WaitGroup
+	freeTurn sync.Mutex
 }
 
 // Lock makes the data folder if need be, private to this user, and keeps other brokers out of it.
@@ -102,7 +103,14 @@ func (s *Store) Close(deliveredBelow map[mail.QueueID]uint64) error {
 }
 
 // closeAside keeps reads and commits from waiting while a file's pages and blocks are freed.
-func (s *Store) closeAside(file disk.File) { s.freeing.Go(func() { file.Close() }) }
+// Files take turns, or they would crowd the shards off the cores.
+func (s *Store) closeAside(file disk.File) {
+	s.freeing.Go(func() {
+		s.freeTurn.Lock()
+		defer s.freeTurn.Unlock()
+		file.Close()
+	})
+}
 
 func (s *Store) takeLetters(c *core) {
 	for l := s.box.Take(); l != nil; l = s.box.Take() {
