@@ -64,6 +64,15 @@ func TestAChangeHoldsOnEveryNodeOnceItIsAnswered(t *testing.T) {
 	clients[0].drain("q", span(0, 30))
 }
 
+// declareExchanges makes x0, x1 and so on. Over a thousand make the catalog write a summary.
+func (n *node) declareExchanges(count int) {
+	var exchanges []object
+	for i := range count {
+		exchanges = append(exchanges, object{"vhost": "/", "name": fmt.Sprint("x", i), "type": "fanout", "durable": true})
+	}
+	check(n.t, n.call(http.MethodPost, "definitions", object{"exchanges": exchanges}, nil))
+}
+
 func TestANodeThatMissedThousandsOfChangesEndsWithTheSameCatalog(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"killed", "cut off"} {
@@ -94,11 +103,7 @@ func TestANodeThatMissedThousandsOfChangesEndsWithTheSameCatalog(t *testing.T) {
 			n1.delete("queues/%2F/replaced")
 			client.declare("replaced", amqp.Table{"x-max-priority": 2})
 			client.publish("", "replaced", span(1, 3), ranked)
-			var exchanges []object
-			for i := range 3000 {
-				exchanges = append(exchanges, object{"vhost": "/", "name": fmt.Sprint("x", i), "type": "fanout", "durable": true})
-			}
-			check(t, n1.call(http.MethodPost, "definitions", object{"exchanges": exchanges}, nil))
+			n1.declareExchanges(3000)
 			client.declare("last", nil)
 			// So much traffic forces a checkpoint, which drops the entries before the summary.
 			client.publish("", "last", span(0, 200), sized(64<<10))

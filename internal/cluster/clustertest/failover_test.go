@@ -1,6 +1,8 @@
 package clustertest
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -101,4 +103,20 @@ func TestARollingRestartLosesNothing(t *testing.T) {
 		})
 	}
 	n1.connect().drain("resting", span(0, 100))
+}
+
+func TestOneNodesAlarmBlocksPublishersOnAllUntilItIsGone(t *testing.T) {
+	t.Parallel()
+	c := prepare(t, 3, options{})
+	full, file := c.nodes[2], filepath.Join(t.TempDir(), "rabbitmq.conf")
+	check(t, os.WriteFile(file, []byte("disk_free_limit.absolute = 1000000GB\n"), 0o600))
+	full.flags = []string{"--config", file}
+	startAll(c.nodes...)
+	client := c.nodes[0].connect()
+	blocked := client.conn.NotifyBlocked(make(chan amqp.Blocking, 10))
+	client.declare("q", nil)
+	confirm := client.send("", "q", small(0))
+	expect(t, "the reason", await(t, "a block", blocked).Reason, "low on disk on node n3")
+	full.kill()
+	expect(t, "confirmed after all", client.acked(confirm), true)
 }
