@@ -45,11 +45,12 @@ type Cluster struct {
 	shards   *shard.Group
 	catalog  *catalog.Catalog
 
-	wake    chan struct{} // for the steward
-	removed atomic.Bool
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	wake        chan struct{} // for the steward
+	removed     atomic.Bool
+	routesUntil atomic.Int64
+	ctx         context.Context
+	cancel      context.CancelFunc
+	running     sync.WaitGroup
 
 	lock sync.Mutex
 	standing
@@ -141,6 +142,7 @@ func (c *Cluster) Join(ctx context.Context, own *catalog.Catalog) error {
 	c.mesh.Start(wiring{c})
 	c.mesh.SetPeers(c.config.Peers)
 	c.running.Go(c.steward)
+	c.running.Go(c.keepLease)
 	started := time.Now()
 	err := c.await(ctx, func() (string, error) {
 		if what := c.lacking(); what != "" {

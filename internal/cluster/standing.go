@@ -121,6 +121,11 @@ func (c *Cluster) reachesMajority() bool {
 
 // tellShards blocks publishers here for any node's alarm, since replicas fill every node alike.
 func (c *Cluster) tellShards() {
+	if !c.current {
+		c.routesUntil.Store(0)
+	} else if !c.informed {
+		c.routesUntil.Store(c.leaseFromNow())
+	}
 	blocking := c.alarm
 	for _, m := range c.catalog.Members() {
 		if p := c.peers[m.ID()]; p != nil && p.up && p.Alarm != "" {

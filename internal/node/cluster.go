@@ -23,7 +23,7 @@ func (n *Node) startInCluster(ctx context.Context) (err error) {
 		return err
 	}
 	n.onStop(n.cluster.Close)
-	n.env.Node = n.cluster.ID()
+	n.env.Node, n.env.Outdated = n.cluster.ID(), n.cluster.Outdated
 	n.watchLevels(n.cluster.SetAlarm)
 	messages, recovered, err := n.openStore(store.Options{Damaged: n.cluster.Damaged, Stalled: func(cause error) {
 		n.cluster.SetDiskFailure(cause)

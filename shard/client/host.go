@@ -39,6 +39,8 @@ type Environment struct {
 	ServerProperties frame.Table
 	Mechanisms       []string    // nil for PLAIN and AMQPLAIN
 	Node             mail.NodeID // zero outside a cluster
+	// Outdated, if set, says why nothing may be routed now. SetAlarm lifts the block.
+	Outdated func(now int64) (reason string)
 }
 
 // Host is one shard's connections.
@@ -67,8 +69,9 @@ type Host struct {
 	history     history
 	unroutables unroutables
 
-	alarm   string // why publishers are blocked
-	stopped func() // set once the broker is stopping
+	alarm    string // why publishers are blocked
+	outdated string // why they are, even before their next publish
+	stopped  func() // set once the broker is stopping
 }
 
 // NewHost returns a host without connections.

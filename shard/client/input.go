@@ -19,6 +19,9 @@ const (
 func (c *connection) Received(input []byte) (consumed int) {
 	h := c.host
 	h.now, h.outbox.fannedOut = netpoll.Now(), 0
+	if h.Outdated != nil {
+		h.outdated = h.Outdated(h.now)
+	}
 	for consumed < len(input) && !c.socket.Paused() {
 		if h.outbox.fannedOut > maxFanOut {
 			c.socket.Yield()
@@ -63,6 +66,9 @@ func (c *connection) step(input []byte) int {
 		c.stalledOn = ch
 		c.updatePause()
 		return 0
+	case c.host.outdated != "" && beginsPublish(&f):
+		c.block(c.host.outdated)
+		return 0
 	default:
 		ch.handleFrame(&f)
 		if ch.expecting != aMethod {
@@ -70,6 +76,11 @@ func (c *connection) step(input []byte) int {
 		}
 	}
 	return size
+}
+
+func beginsPublish(f *frame.Frame) bool {
+	id, _ := frame.SplitMethod(f.Payload)
+	return f.Type == frame.TypeMethod && id == frame.IDBasicPublish
 }
 
 // takeContent handles the rest of a message, as far as its frames come next and are whole.

@@ -35,7 +35,7 @@ func (ch *channel) publish() error {
 		ch.launch(m, &run, queues, ch.mandatory)
 	}
 	if h.alarm != "" {
-		ch.conn.block()
+		ch.conn.block(h.alarm)
 	}
 	return err
 }

@@ -56,11 +56,11 @@ func (c *connection) countReply(size int) {
 	c.updatePause()
 }
 
-func (c *connection) block() {
+func (c *connection) block(reason string) {
 	c.blocked = true
 	c.updatePause()
 	if c.can("connection.blocked") {
-		c.send(0, frame.ConnectionBlocked{Reason: c.host.alarm})
+		c.send(0, frame.ConnectionBlocked{Reason: reason})
 	}
 }
 

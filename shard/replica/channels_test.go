@@ -131,7 +131,7 @@ func (n *node) takeBack(c *modelConsumer, kind mail.Kind, count int) {
 	l.Consumer = c.id
 	for _, id := range c.unacked[:count] {
 		s := c.queue.sent[c.queue.byID[id]]
-		l.IDs, s.done = ids.Append(l.IDs, ids.One(id)), s.done || kind == mail.Settle
+		l.IDs, s.done = ids.Append(l.IDs, ids.One(id)), s.done || kind != mail.Requeue
 	}
 	c.unacked = c.unacked[count:]
 }

@@ -48,7 +48,7 @@ func TestClientsOfOtherNodesSeeEachMessageOnceAcrossAFailover(t *testing.T) {
 			c := consumer.consume(q, 0, noAck)
 			for round := range 30 {
 				publisher.publish(q, 3)
-				consumer.takeBack(c, mail.Settle, len(c.unacked)/2)
+				consumer.takeBack(c, pick(w, []mail.Kind{mail.Settle, mail.Reject}), len(c.unacked)/2)
 				if w.steps(60); round == 15 {
 					w.nodes[0].crash()
 				}

@@ -20,7 +20,7 @@ const (
 
 	invitePacket // term, session
 	letterPacket // session, letter
-	attachPacket // session, incarnation, the messages that the sender holds, those that it has settled
+	attachPacket // session, incarnation, the messages that the sender holds, has acked and has rejected
 	endPacket    // session
 
 	offerPacket  // transfer, term
@@ -128,8 +128,8 @@ func (g *group) receiveForSession(from mail.NodeID, kind packetKind, d *decoder)
 	case kind == endPacket && toProxy:
 		g.proxy.detach()
 	case kind == attachPacket && s != nil:
-		if incarnation, held, settled := d.number(), d.set(), d.set(); !d.failed {
-			s.attach(incarnation, held, settled)
+		if incarnation, held, decided := d.number(), d.set(), (verdicts{d.set(), d.set()}); !d.failed {
+			s.attach(incarnation, held, decided)
 		}
 	case kind == letterPacket:
 		switch l := d.letter(g.id, &g.host.writer); {

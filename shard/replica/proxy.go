@@ -14,7 +14,7 @@ const (
 	requestPatience = 10_000
 	// homePatience is how long anything waits for the only node of a queue that has no replicas.
 	homePatience = 500
-	// settledMemory is the least time for which acks are kept for the next leader.
+	// settledMemory is the least time for which verdicts are kept for the next leader.
 	settledMemory = 5000
 )
 
@@ -32,9 +32,14 @@ type proxy struct {
 	relayed       int            // bytes of publishes that another node has yet to confirm
 	subscriptions map[uint64]*subscription
 	held          ids.Set
-	settled       [2]ids.Set // the newer first
+	verdicts      [2]verdicts // the newer first
 	settledSince  int64
 }
+
+// verdicts are what consumers have lately decided, which a leader may not have committed.
+type verdicts struct{ acked, rejected ids.Set }
+
+func (v *verdicts) count() uint64 { return v.acked.Len() + v.rejected.Len() }
 
 // waiter is a letter that is owed an answer, or nil once it has had it.
 type waiter struct {
@@ -139,15 +144,19 @@ func (p *proxy) invited(leader mail.NodeID, term, session uint64) {
 			p.relay(p.copyOf(w.letter, w.ticket))
 		}
 	}
-	settled := p.settled[1].Clone()
-	addWithin(&settled, &p.settled[0], ids.Everything)
+	var all verdicts
+	for i := range p.verdicts {
+		addWithin(&all.acked, &p.verdicts[i].acked, ids.Everything)
+		addWithin(&all.rejected, &p.verdicts[i].rejected, ids.Everything)
+	}
 	if leader == p.host.Node {
-		p.tenure.session(session).attach(p.host.Incarnation, p.held.Clone(), settled)
+		p.tenure.session(session).attach(p.host.Incarnation, p.held.Clone(), all)
 		return
 	}
 	packet := p.begin(attachPacket, session, p.host.Incarnation)
 	packet.set(&p.held)
-	packet.set(&settled)
+	packet.set(&all.acked)
+	packet.set(&all.rejected)
 	packet.send(leader)
 }
 
@@ -219,9 +228,9 @@ func (p *proxy) tick() (again bool) {
 	now := p.host.now
 	if p.attached() {
 		if now >= p.settledSince+settledMemory && p.host.reaches(p.leader) {
-			p.settled, p.settledSince = [2]ids.Set{1: p.settled[0]}, now
+			p.verdicts, p.settledSince = [2]verdicts{1: p.verdicts[0]}, now
 		}
-		return p.settled[0].Len()+p.settled[1].Len() > 0
+		return p.verdicts[0].count()+p.verdicts[1].count() > 0
 	}
 	patience := int64(requestPatience)
 	if !p.replicated() && !p.host.reaches(p.settings.Placement.Home) {

@@ -63,18 +63,20 @@ func (t *tenure) invite(node mail.NodeID) {
 }
 
 // attach follows the letters with which a proxy takes up where it left off.
-func (s *session) attach(incarnation uint64, held, settled ids.Set) {
+func (s *session) attach(incarnation uint64, held ids.Set, decided verdicts) {
 	t := s.tenure
 	if s.attached {
 		return
 	}
-	s.attached, s.incarnation, s.wasActive = true, incarnation, held.Len()+settled.Len() > 0
+	s.attached, s.incarnation, s.wasActive = true, incarnation, held.Len()+decided.count() > 0
 	if p := t.senders[s.node]; p == nil || p.incarnation != incarnation {
 		t.senders[s.node] = &publisher{sender: sender{incarnation: incarnation}}
 	}
 	var done ids.Set
-	t.host.queues.Claim(t.id, &settled, &done)
+	t.host.queues.Claim(t.id, &decided.acked, &done)
 	t.takeBack(mail.Settle, &done)
+	t.host.queues.Claim(t.id, &decided.rejected, &done)
+	t.takeBack(mail.Reject, &done)
 	t.host.queues.Claim(t.id, &held, &s.held)
 	if t.opensAt == 0 {
 		s.open()

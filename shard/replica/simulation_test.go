@@ -70,7 +70,7 @@ func (s *simulation) act() {
 		}
 	default:
 		c := pick(s.world, n.consumers)
-		n.takeBack(c, pick(s.world, []mail.Kind{mail.Settle, mail.Settle, mail.Settle, mail.Requeue}), s.random.IntN(1+len(c.unacked)))
+		n.takeBack(c, pick(s.world, []mail.Kind{mail.Settle, mail.Settle, mail.Reject, mail.Requeue}), s.random.IntN(1+len(c.unacked)))
 	}
 }
 

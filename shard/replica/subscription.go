@@ -94,8 +94,11 @@ func (s *subscription) adjust(l *mail.Letter) {
 
 func (p *proxy) noteTakenBack(l *mail.Letter, s *subscription) {
 	for _, r := range l.IDs {
-		if p.held.Remove(r); l.Kind == mail.Settle {
-			p.settled[0].Add(r)
+		switch p.held.Remove(r); l.Kind {
+		case mail.Settle:
+			p.verdicts[0].acked.Add(r)
+		case mail.Reject:
+			p.verdicts[0].rejected.Add(r)
 		}
 		if s != nil {
 			s.unacked -= r.Len()

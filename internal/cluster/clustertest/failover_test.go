@@ -70,6 +70,20 @@ func TestAMinorityConfirmsNothingAndHeals(t *testing.T) {
 	other.drain("q", span(0, 4))
 }
 
+func TestAResumedNodeRoutesByTheBindingsMadeWithoutIt(t *testing.T) {
+	t.Parallel()
+	_, n1, n2, _ := start(t, options{alert: true})
+	paused, other := n1.connect(), n2.connect()
+	n1.pause()
+	n2.awaitDown(n1)
+	other.declare("q", nil)
+	check(t, other.QueueBind("q", "", "amq.fanout", false, nil))
+	confirm := paused.send("amq.fanout", "", small(0))
+	n1.resume()
+	expect(t, "confirmed", paused.acked(confirm), true)
+	other.drain("q", []int{0})
+}
+
 func TestNothingConfirmedIsLostWhenAllNodesAreKilled(t *testing.T) {
 	t.Parallel()
 	c, n1, n2, n3 := start(t, options{})
