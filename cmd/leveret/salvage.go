@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"os"
 
 	"leveret.example/leveret/internal/cluster"
 )
@@ -13,7 +14,7 @@ type salvageCommand struct {
 }
 
 func (c *salvageCommand) Run() error {
-	if err := cluster.Salvage(c.Data, c.Node, newLogger(false, slog.LevelInfo)); err != nil {
+	if err := cluster.Salvage(c.Data, c.Node, newLogger(os.Stderr, false, slog.LevelInfo)); err != nil {
 		return err
 	}
 	fmt.Printf("Start %s as before, and the other nodes with empty data folders.\n", c.Node)

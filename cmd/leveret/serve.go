@@ -56,7 +56,9 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		return err
 	}
 	// Scripts wait for the ready line, so what is said of the start and the stop ignores the log level.
-	announcer := newLogger(settings.LogJSON, slog.LevelInfo)
+	announcer := newLogger(os.Stderr, settings.LogJSON, slog.LevelInfo)
+	log := newLogQueue(os.Stderr, announcer)
+	defer log.flush()
 	for _, notice := range settings.Notices {
 		announcer.Warn(notice.Text, "line", notice.Line, "key", notice.Key)
 	}
@@ -64,7 +66,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	options := settings.Node
 	options.AMQPAddress, options.HTTPAddress, options.DataDir, options.Placement = c.AMQP, c.HTTP, c.Data, c.Placement
 	options.Shards = cmp.Or(c.Shards, min(runtime.GOMAXPROCS(0), node.MaxShards))
-	options.Logger = newLogger(settings.LogJSON, settings.LogLevel)
+	options.Logger = newLogger(log, settings.LogJSON, settings.LogLevel)
 	if c.Node+c.Peers+c.ClusterSecretFile != "" {
 		if options.Cluster, err = c.cluster(); err != nil {
 			return err
@@ -76,6 +78,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 		announcer.Warn("the data folder is an old copy, and will be copied again from the others", "data", c.Data)
 		n, err = c.start(ctx, options, announcer)
 	}
+	log.flush()
 	if errors.Is(err, context.Canceled) {
 		announcer.Info("Leveret has stopped")
 		return nil
@@ -89,6 +92,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if err := n.Stop(); err != nil {
 		return err
 	}
+	log.flush()
 	announcer.Info("Leveret has stopped")
 	return nil
 }
@@ -100,14 +104,6 @@ func (c *serveCommand) start(ctx context.Context, options node.Config, announcer
 	return node.StandBy(ctx, options, func() {
 		announcer.Info("Leveret is standing by until the data folder's lock is free", "data", c.Data)
 	})
-}
-
-func newLogger(json bool, level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if json {
-		return slog.New(slog.NewJSONHandler(os.Stderr, options))
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 func listenerFields(n *node.Node) (fields []any) {
