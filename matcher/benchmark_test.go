@@ -64,6 +64,9 @@ func BenchmarkMatch(b *testing.B) {
 			func(i int) message {
 				return keyf("warehouse.customer-%08d.%032x.shipment.dispatched", i*7919%10_000, i)
 			}}},
+		{"topic/grid", 10_000, 50_000, shape{NewTopic[int],
+			func(i int) message { return keyf("r%d.s%d.e%d.*", i%10, i/10%25, i/250) },
+			func(i int) message { return keyf("r%d.s%d.e%d.%d", i*7919%10, i*7919/10%25, i*7919/250%40, i) }}},
 		{"headers/distinct", 1_000, 1_000, shape{NewHeaders[int], tenantHeaders, tenantHeaders}},
 		{"headers/grid", 1_000, 1_000, shape{NewHeaders[int], gridHeaders, gridHeaders}},
 		{"headers/100k", 100_000, 1_000, shape{NewHeaders[int], tenantHeaders, func(i int) message { return tenantHeaders(i * 97) }}},

@@ -36,25 +36,23 @@ func (t *trie[T]) match(dst []*T, key []byte, s *topicScratch) []*T {
 
 // step moves every state over one word of the key.
 func (t *trie[T]) step(text []byte, s *topicScratch) {
-	var known *literal
+	var first *node[T]
 	lookedUp := false // a word that only wildcards take, often an id, is never hashed
 	s.previous, s.states = s.states, s.previous[:0]
 	for _, id := range s.previous {
 		n := &t.nodes[id]
-		if n.word() == hashWord {
+		if n.word == hashWord {
 			s.states = append(s.states, id)
 		}
-		children := n.children.Load()
-		if !lookedUp && children>>firstLiteral != 0 {
-			known, lookedUp = t.literals.Get(text), true
+		if !lookedUp && n.literals.Load() != 0 {
+			first, lookedUp = t.words.Get(text), true
 		}
-		if known != nil && known.mayFollow(id, children) {
-			if next, found := t.child(id, known.word); found {
+		if first != nil {
+			if next := t.child(id, first); next != root {
 				t.enter(next, s)
 			}
 		}
-		if children&starWord.filterBit() != 0 {
-			next, _ := t.child(id, starWord)
+		if next := n.star.Load(); next != root {
 			t.enter(next, s)
 		}
 	}
@@ -63,15 +61,14 @@ func (t *trie[T]) step(text []byte, s *topicScratch) {
 // enter adds a node to the states, with the "#" nodes that it reaches over zero words.
 func (t *trie[T]) enter(id nodeID, s *topicScratch) {
 	s.states = append(s.states, id)
-	for t.nodes[id].children.Load()&hashWord.filterBit() != 0 {
-		id, _ = t.child(id, hashWord)
+	for id = t.nodes[id].hash.Load(); id != root; id = t.nodes[id].hash.Load() {
 		// Only a node below another "#" can be reached twice.
 		if s.looping {
 			if _, added := s.entered.add(id); !added {
 				return
 			}
 		}
-		if t.nodes[id].children.Load() == 0 {
+		if t.nodes[id].isLeaf() {
 			s.finished = append(s.finished, id)
 			return
 		}
