@@ -12,7 +12,7 @@ import (
 )
 
 // go test ./internal/cluster/clustertest -run Measure -v -measure
-var measure = flag.Bool("measure", false, "take the figures in docs/cluster.md, on a machine that is otherwise idle")
+var measure = flag.Bool("measure", false, "take the figures in docs/performance.md, on a machine that is otherwise idle")
 
 func startMeasuring(t *testing.T, o options) (c *cluster, n1, n2, n3 *node) {
 	if !*measure {
