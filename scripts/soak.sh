@@ -23,6 +23,7 @@ done
 for ((i = 1; i <= nodes; i++)); do
   flags=(--data "$work/data/n$i" --amqp "$host:$((5671 + i))" --http "$host:$((15671 + i))")
   ((nodes == 1)) || flags+=(--node "n$i" --peers "$peers" --cluster-secret-file "$work/secret")
+  touch "$work/n$i.log"
   "$leveret" serve "${flags[@]}" 2>"$work/n$i.log" &
   brokers+=($!)
 done
