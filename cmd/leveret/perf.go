@@ -121,5 +121,5 @@ type perfRelayCommand struct {
 }
 
 func (c *perfRelayCommand) Run(ctx context.Context) error {
-	return relay.ListenAndServe(ctx, c.AMQP, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	return relay.ListenAndServe(ctx, c.AMQP, newLogger(os.Stderr, false, slog.LevelInfo))
 }

@@ -14,8 +14,8 @@ const (
 	requestPatience = 10_000
 	// homePatience is how long anything waits for the only node of a queue that has no replicas.
 	homePatience = 500
-	// settledMemory is the least time for which verdicts are kept for the next leader.
-	settledMemory = 5000
+	// verdictMemory is the least time for which verdicts are kept for the next leader.
+	verdictMemory = 5000
 )
 
 // proxy stands in for a queue on one node. It keeps what a new leader must be told, so that channels
@@ -33,7 +33,7 @@ type proxy struct {
 	subscriptions map[uint64]*subscription
 	held          ids.Set
 	verdicts      [2]verdicts // the newer first
-	settledSince  int64
+	verdictsSince int64
 }
 
 // verdicts are what consumers have lately decided, which a leader may not have committed.
@@ -137,7 +137,7 @@ func (p *proxy) invited(leader mail.NodeID, term, session uint64) {
 		return
 	}
 	p.setLeader(leader, session)
-	p.term, p.settledSince = term, p.host.now
+	p.term, p.verdictsSince = term, p.host.now
 	p.resubscribe()
 	for _, w := range p.waiting {
 		if w.letter != nil && w.letter.Kind != mail.Consume {
@@ -227,8 +227,8 @@ func (p *proxy) tidy() {
 func (p *proxy) tick() (again bool) {
 	now := p.host.now
 	if p.attached() {
-		if now >= p.settledSince+settledMemory && p.host.reaches(p.leader) {
-			p.verdicts, p.settledSince = [2]verdicts{1: p.verdicts[0]}, now
+		if now >= p.verdictsSince+verdictMemory && p.host.reaches(p.leader) {
+			p.verdicts, p.verdictsSince = [2]verdicts{1: p.verdicts[0]}, now
 		}
 		return p.verdicts[0].count()+p.verdicts[1].count() > 0
 	}
